@@ -1,0 +1,1 @@
+"""The derivative transforms, from IR to IR."""

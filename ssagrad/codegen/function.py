@@ -1,0 +1,281 @@
+"""Print one function of the IR as Python, with the user's names and a comment for each of their lines."""
+
+import operator
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gast
+import numpy as np
+
+from ssagrad.codegen import syntax
+from ssagrad.codegen.module import Module, Namer
+from ssagrad.codegen.syntax import Node
+from ssagrad.codegen.variables import Variables
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value, callees
+from ssagrad.ir.types import Scalar
+from ssagrad.runtime import intrinsics, primitives
+from ssagrad.runtime.errors import Location
+
+Ending = Callable[[list[Operand]], None]  # prints what a region does with its results
+MOST_OPERATIONS = 10  # in one expression
+METHODS = {list.append, list.copy, np.ndarray.copy}
+
+
+class FunctionWriter:
+    def __init__(self, module: Module, function: Function, names: dict[Function, str]) -> None:
+        self.module, self.function, self.functions = module, function, names
+        self.variables = Variables(function.body)
+        self.uses = Counter(function.body.used())
+        self.names: dict[Value, str] = {}
+        self.pending: dict[Value, tuple[Node, Op, int]] = {}  # temporaries that may yet become part of an expression
+        self.size = 0  # of the expression being built
+        self.indent = 1
+        self.noted: Location | None = None
+        self.namer = Namer(self.global_names())
+
+    def global_names(self) -> set[str]:
+        """The names that the function's own variables must not hide."""
+        self.module.mentioned = {"slice", "range", "BaseException", *self.functions.values()}
+        for region in self.function.body.regions():
+            for operands in (*(op.args for op in region.ops), region.results):
+                for each in operands:
+                    if isinstance(each, Const) and not isinstance(each.value, Op):
+                        self.module.constant(each.value)
+            for op in region.ops:
+                if callable(op.prim) and self.special_form(op, [syntax.name("_")] * len(op.args)) is None:
+                    self.module.reference(op.prim)
+        return self.module.mentioned
+
+    def variable(self, value: Value) -> str:
+        if value not in self.names:
+            group = self.variables.group(value)
+            hint = value.name or next((each.name for each in group if each.name), "t")
+            self.names.update(dict.fromkeys(group, self.namer.new(hint)))
+        return self.names[value]
+
+    def targets(self, values: Sequence[Value]) -> list[Node]:
+        return [syntax.name(self.variable(value)) for value in values]
+
+    def take(self, operands: Sequence[Operand]) -> list[Node]:
+        """Expressions for operands. A pending temporary moves into its use unless that reorders the user's work."""
+        taken = [each for each in operands if each in self.pending]
+        ordered = [value for value, (_, op, _) in self.pending.items() if not op.derived]
+        users = [value for value in taken if not self.pending[value][1].derived]  # type: ignore[index]
+        self.size = 1 + sum(self.pending[value][2] for value in taken)  # type: ignore[index]
+        if users != ordered[len(ordered) - len(users) :] or self.size > MOST_OPERATIONS:
+            self.flush()
+            self.size = 1
+        return [self.expression(each) for each in operands]
+
+    def expression(self, operand: Operand) -> Node:
+        if isinstance(operand, Const):
+            return syntax.literal(None) if isinstance(operand.value, Op) else self.module.constant(operand.value)
+        return self.pending.pop(operand)[0] if operand in self.pending else syntax.name(self.variable(operand))
+
+    def flush(self) -> None:
+        pending, self.pending = self.pending, {}
+        for value, (node, op, _) in pending.items():
+            self.line(syntax.assign(self.targets([value]), node), op.loc)
+
+    def line(self, statement: Node | str, loc: Location | None = None) -> None:
+        self.flush()
+        note = ""
+        if loc and (self.noted is None or loc[:2] != self.noted[:2]):
+            note, self.noted = f"{loc}  {loc.text.strip()}", loc
+        self.module.add(
+            "    " * self.indent + (statement if isinstance(statement, str) else syntax.text(statement)), loc, note
+        )
+
+    def write(self, docstring: str = "", decorator: str = "") -> None:
+        body = self.function.body
+        if decorator:
+            self.module.add(f"@{decorator}")
+        self.module.add(f"def {self.functions[self.function]}({', '.join(map(self.variable, body.params))}):")
+        if docstring:
+            self.line(repr(docstring))
+        self.region(body, self.leave)
+
+    def leave(self, results: list[Operand]) -> None:
+        self.line(gast.Return(syntax.several(self.take(results)) if results else None))
+
+    def region(self, region: Region, ending: Ending, ops: Sequence[Op] | None = None) -> None:
+        ops = region.ops if ops is None else ops
+        for position, op in enumerate(ops):
+            if op.prim is primitives.silence:
+                self.line(
+                    gast.With(
+                        [
+                            gast.withitem(
+                                syntax.call(self.module.reference(np.errstate), [syntax.literal("ignore")], ["all"]),
+                                None,
+                            )
+                        ],
+                        [gast.Pass()],
+                        None,
+                    )
+                )
+                return self.block(region, ending, ops[position + 1 :])
+            if op.prim is Form.IF and op is ops[-1] and self.only_ends(op, region):
+                return self.conditional(
+                    op, lambda given: ending([dict(zip(op.results, given)).get(r, r) for r in region.results])
+                )  # type: ignore[call-overload]
+            self.operation(op)
+            if op.prim is Form.RAISE:
+                return
+        ending(region.results)
+        self.flush()
+
+    def only_ends(self, op: Op, region: Region) -> bool:
+        """Whether the branches of a final `if` can each end the region, with their own `return` or `break`."""
+        return bool(op.results) and all(
+            isinstance(result, Const) or result in op.results or len(region.results) < 8 for result in region.results
+        )
+
+    def block(self, region: Region, ending: Ending, ops: Sequence[Op] | None = None) -> bool:
+        """Print an indented region, and tell whether it holds anything."""
+        start = len(self.module.lines)
+        self.indent += 1
+        self.region(region, ending, ops)
+        filled = len(self.module.lines) > start
+        if not filled:
+            self.line("pass")
+        self.indent -= 1
+        return filled
+
+    def copy(self, targets: Sequence[Value], sources: Sequence[Operand]) -> None:
+        moves = [
+            (target, source)
+            for target, source in zip(targets, sources)
+            if isinstance(source, Const) or source in self.pending or self.variable(source) != self.variable(target)
+        ]
+        together = [move for move in moves if isinstance(move[1], Value)]
+        for group in filter(None, [together, *([move] for move in moves if isinstance(move[1], Const))]):
+            self.line(
+                syntax.assign(self.targets([t for t, _ in group]), syntax.several(self.take([s for _, s in group])))
+            )
+
+    def conditional(self, op: Op, ending: Ending) -> None:
+        (test,), lines = self.take(op.args), self.module.lines
+        arms = op.regions
+        if not arms[0].ops and arms[1].ops:
+            test, arms = test.operand if is_negation(test) else gast.UnaryOp(gast.Not(), test), arms[::-1]
+        self.line(gast.If(test, [gast.Pass()], []), op.loc)
+        self.block(arms[0], ending)
+        start, margin = len(lines), "    " * self.indent
+        self.line("else:")
+        if not self.block(arms[1], ending):
+            del lines[start:]
+            return
+        heads = [text.split()[0] for text, _ in lines[start + 1 :] if not text.startswith(margin + "     ")]
+        if heads[0] == "if" and set(heads[1:]) <= {"elif", "else:"}:
+            lines[start:] = [(text[4:], loc) for text, loc in lines[start + 1 :]]
+            lines[start] = (f"{margin}el{lines[start][0].lstrip()}", lines[start][1])
+
+    def loop(self, op: Op) -> None:
+        body = op.regions[0]
+        ops = body.ops
+        if op.prim is Form.FOR:
+            (source,) = self.take(op.args[:1])
+            if {getattr(node, "id", None) for node in gast.walk(source)} & set(map(self.variable, op.carried)):
+                self.line(syntax.assign(kept := self.targets([Value("items")]), source), op.loc)
+                source = kept[0]
+            self.copy(op.carried, op.initial)
+            items = body.params[:1]
+            if ops and ops[0].prim is intrinsics.identity and ops[0].args == items and self.uses[items[0]] == 1:
+                items, ops = ops[0].results, ops[1:]
+            self.line(gast.For(syntax.several(self.targets(items)), source, [gast.Pass()], [], None), op.loc)
+        else:
+            self.copy(op.carried, op.initial)
+            self.line("while True:", op.loc)
+
+        def ending(results: list[Operand]) -> None:
+            stop, *following = results
+            if stop in self.pending:
+                self.flush()
+            self.copy(op.carried, following)
+            if isinstance(stop, Value):
+                self.line(f"if {self.variable(stop)}:")
+            if isinstance(stop, Value) or stop.value:
+                self.line("    " * isinstance(stop, Value) + "break")
+
+        self.block(body, ending, ops)
+
+    def operation(self, op: Op) -> None:
+        if op.is_loop:
+            return self.loop(op)
+        if op.prim is Form.IF:
+            return self.conditional(op, lambda given: self.copy(op.results, given))
+        if op.prim is Form.TRY:
+            self.line("try:", op.loc)
+            self.block(op.regions[0], lambda given: self.copy(op.results, given))
+            self.line(f"except BaseException as {self.variable(caught := Value('caught'))}:")
+            self.line(f"    {self.variable(op.regions[1].params[0])} = {self.variable(caught)}")
+            self.block(op.regions[1], lambda given: self.copy(op.results, given))
+            return
+        args = self.take(op.args)
+        node = self.special_form(op, args) or syntax.call(self.callee(op.prim), args, op.keywords)
+        if isinstance(node, gast.stmt):
+            return self.line(node, op.loc)
+        if len(op.results) == 1 and self.is_temporary(op):
+            self.pending[op.result] = node, op, self.size
+            return
+        targets = self.targets(op.results) if any(self.uses[result] for result in op.results) else []
+        if (
+            isinstance(node, gast.BinOp)
+            and targets
+            and getattr(node.left, "id", None) == targets[0].id
+            and isinstance(op.result.type, Scalar)
+        ):
+            return self.line(gast.AugAssign(targets[0], node.op, node.right), op.loc)
+        self.line(syntax.assign(targets, node), op.loc)
+
+    def is_temporary(self, op: Op) -> bool:
+        result = op.result
+        inert = op.prim not in (Form.YIELD, intrinsics.pop) and not isinstance(op.prim, Function)
+        return inert and not result.name and self.uses[result] == 1 and result not in self.variables.joined
+
+    def callee(self, prim: Any) -> Node:
+        return syntax.name(self.functions[prim]) if isinstance(prim, Function) else self.module.reference(prim)
+
+    def special_form(self, op: Op, args: list[Node]) -> Node | None:
+        """The statement or expression for an operation that is not printed as a call."""
+        prim = op.prim
+        if prim is Form.RAISE:
+            return gast.Raise(*args, *[None] * (2 - len(args)))
+        if prim is Form.YIELD:
+            return gast.Yield(syntax.several(args))
+        if prim is operator.call:
+            return syntax.call(args[0], args[1:], op.keywords)
+        if prim is operator.setitem:
+            return syntax.assign([syntax.subscript(*args[:2])], args[2])
+        if prim in primitives.UPDATES:
+            whole = isinstance(args[0], gast.Name) and getattr(args[1], "value", None) is ...
+            return gast.AugAssign(
+                args[0] if whole else syntax.subscript(*args[:2]), syntax.BINARY[primitives.UPDATES[prim]](), args[2]
+            )
+        if prim is intrinsics.push:
+            return gast.Expr(syntax.call(syntax.attribute(args[0], "append"), [syntax.several(args[2:])]))
+        if prim is intrinsics.pop:
+            return syntax.call(syntax.attribute(args[0], "pop"), [])
+        if prim is primitives.shape_of:
+            return syntax.attribute(args[0], "shape")
+        if prim is primitives.silence:
+            return self.module.reference(np.errstate)
+        if prim in METHODS:
+            return syntax.call(syntax.attribute(args[0], prim.__name__), args[1:])  # type: ignore[union-attr]
+        return syntax.operation(prim, args)
+
+
+def is_negation(node: Node) -> bool:
+    return isinstance(node, gast.UnaryOp) and isinstance(node.op, gast.Not)
+
+
+def write_function(module: Module, function: Function, docstring: str = "", decorator: str = "") -> str:
+    """Add a function and those that it calls to `module`, and give its name there."""
+    names = {each: module.namer.new(each.name) for each in dict.fromkeys([*callees(function.body), function])}
+    for each in names:
+        module.add()
+        module.add()
+        FunctionWriter(module, each, names).write(docstring if each is function else "", decorator)
+    return names[function]

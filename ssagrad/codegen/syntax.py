@@ -1,0 +1,111 @@
+"""Build syntax trees with gast and print them with astor, which no other module imports."""
+
+import keyword
+import math
+import operator
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import gast
+
+from ssagrad.runtime import intrinsics
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # astor names syntax nodes that newer Pythons deprecate
+    import astor
+
+Node = Any
+BINARY = {function: getattr(gast, name) for name, function in intrinsics.BINARY_OPERATORS.items()}
+COMPARE = {function: getattr(gast, name) for name, function in intrinsics.COMPARISONS.items()}
+UNARY = {function: getattr(gast, name) for name, function in intrinsics.UNARY_OPERATORS.items()}
+
+
+def text(node: Node) -> str:
+    """The first line of a statement."""
+    source = astor.to_source(
+        gast.gast_to_ast(node), pretty_source="".join, pretty_string=lambda string, *_, **__: repr(string)
+    )
+    return source.strip().partition("\n")[0]
+
+
+def comment(words: str) -> str:
+    """A comment that stays on its line whatever `words` holds."""
+    return "# " + "".join(c if c.isprintable() else " " if c == "\t" else ascii(c)[1:-1] for c in words)
+
+
+def is_name(words: Any) -> bool:
+    return isinstance(words, str) and words.isidentifier() and not keyword.iskeyword(words)
+
+
+def name(identifier: str) -> Node:
+    return gast.Name(identifier, gast.Load(), None, None)
+
+
+def attribute(owner: Node, identifier: str) -> Node:
+    return gast.Attribute(owner, identifier, gast.Load())
+
+
+def call(callee: Node, args: Sequence[Node], keywords: Sequence[str] = ()) -> Node:
+    count = len(args) - len(keywords)
+    return gast.Call(callee, list(args[:count]), [gast.keyword(key, arg) for key, arg in zip(keywords, args[count:])])
+
+
+def several(items: Sequence[Node]) -> Node:
+    """One item as itself, and any other number as a tuple."""
+    return items[0] if len(items) == 1 else gast.Tuple(list(items), gast.Load())
+
+
+def assign(targets: Sequence[Node], value: Node) -> Node:
+    return gast.Assign([several(targets)], value, None) if targets else gast.Expr(value)
+
+
+def subscript(owner: Node, index: Node) -> Node:
+    def part(node: Node) -> Node:
+        if isinstance(node, gast.Call) and getattr(node.func, "id", None) == "slice" and len(node.args) == 3:
+            return gast.Slice(
+                *(None if isinstance(arg, gast.Constant) and arg.value is None else arg for arg in node.args)
+            )
+        return node
+
+    if isinstance(index, gast.Tuple):
+        index = gast.Tuple([part(item) for item in index.elts], gast.Load())
+    return gast.Subscript(owner, part(index), gast.Load())
+
+
+def literal(value: Any) -> Node | None:
+    """A constant that needs no name."""
+    cls = type(value)
+    if cls is float and not math.isfinite(value):
+        return None
+    if cls in (int, float) and math.copysign(1, value if cls is float else (value >= 0) - 0.5) < 0:
+        return gast.UnaryOp(gast.USub(), gast.Constant(-value, None))  # astor would print -2.0 ** x
+    return (
+        gast.Constant(value, None) if value is None or value is ... or cls in (bool, int, float, str, bytes) else None
+    )
+
+
+def operation(prim: Any, args: Sequence[Node]) -> Node | None:
+    """The syntax for a call of `prim`, if Python has one."""
+    if prim in BINARY:
+        return gast.BinOp(args[0], BINARY[prim](), args[1])
+    if prim in COMPARE:
+        return gast.Compare(args[0], [COMPARE[prim]()], [args[1]])
+    if prim in UNARY:
+        return gast.UnaryOp(UNARY[prim](), args[0])
+    if prim is operator.getitem:
+        return subscript(*args)
+    if prim is operator.contains:
+        return gast.Compare(args[1], [gast.In()], [args[0]])
+    if (
+        prim is getattr
+        and len(args) == 2
+        and is_name(getattr(args[1], "value", None))
+        and isinstance(args[1], gast.Constant)
+    ):
+        return attribute(args[0], args[1].value)
+    if prim is intrinsics.make_tuple:
+        return gast.Tuple(list(args), gast.Load())
+    if prim is intrinsics.make_list:
+        return gast.List(list(args), gast.Load())
+    return args[0] if prim is intrinsics.identity else None

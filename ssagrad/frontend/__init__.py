@@ -1,0 +1,1 @@
+"""From a function's code object, through its source and syntax tree, to untyped SSA."""

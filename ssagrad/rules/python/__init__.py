@@ -1,0 +1,1 @@
+"""The language, its builtins and its standard library."""

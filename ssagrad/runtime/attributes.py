@@ -1,0 +1,172 @@
+"""Attributes and constructors in untyped code."""
+
+import dataclasses
+import functools
+import types
+from typing import Any
+
+import numpy as np
+
+from ssagrad.runtime.binding import MISSING, asks_for_factory, class_attribute, dataclass_fields
+from ssagrad.runtime.iterators import user_method
+from ssagrad.runtime.memory import NUMBERS
+from ssagrad.runtime.opaque import Taint, call_opaque
+from ssagrad.runtime.origins import is_library_function
+from ssagrad.runtime.structures import part_shadow
+from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep, namespace_of
+
+METHOD_TYPES = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+BOUND_TYPES = (
+    types.MethodType,
+    types.BuiltinMethodType,
+    types.MethodWrapperType,
+    super,
+)  # have their receiver's shadow
+PLAIN_TYPES = (types.FunctionType, types.CellType, BaseException)  # whose built-in attributes only store values
+
+
+def own_shadows(sweep: Sweep, owner: Any, shadow: Any, create: bool = False) -> Any:
+    """The shadows of the attributes of `owner`."""
+    namespace = namespace_of(owner)
+    shadow = shadow if namespace is owner and not isinstance(owner, tuple) else None
+    return sweep.ensure(namespace, shadow) if create else sweep.find(namespace, shadow)
+
+
+def get_attribute(sweep: Sweep, owner: Any, shadow: Any, name: str, _: Any, *default: Any) -> Pair:
+    if default:
+        return get_attribute(sweep, owner, shadow, name, None) if hasattr(owner, name) else (default[0], default[1])
+    if type(owner) is types.ModuleType:
+        return getattr(owner, name), part_shadow(sweep.table.get(id(owner.__dict__)), name)
+    if name == "__self__" and isinstance(owner, BOUND_TYPES):
+        return owner.__self__, shadow  # type: ignore[union-attr]
+    if type(owner) is super and name not in ("__self_class__", "__thisclass__"):
+        member = class_attribute(owner.__self_class__, name, owner.__thisclass__)  # type: ignore[attr-defined]
+        return from_class(sweep, owner, owner.__self__, shadow, name, member)  # type: ignore[attr-defined]
+    if isinstance(owner, type):
+        return getattr(owner, name), class_shadow(sweep, owner, name)
+    member = class_attribute(type(owner), name)
+    if isinstance(owner, BOUND_TYPES):
+        return getattr(owner, name), None
+    is_stored = type(member) is types.MemberDescriptorType and type(owner) is not complex
+    is_stored = (
+        is_stored
+        or type(member) is types.GetSetDescriptorType
+        and isinstance(owner, PLAIN_TYPES)
+        and name != "__dict__"
+    )
+    if is_stored or name in getattr(owner, "__dict__", ()) and not hasattr(member, "__set__"):
+        shadows = own_shadows(sweep, owner, shadow)
+        value = getattr(owner, name)
+        return value, Taint(sweep, shadows).shadow(value) if type(shadows) is Poison else part_shadow(shadows, name)
+    if member is MISSING and (fallback := user_method(owner, "__getattr__")):
+        return sweep.call(fallback, None, owner, shadow, name, None)
+    return from_class(sweep, owner, owner, shadow, name, member)
+
+
+def from_class(sweep: Sweep, holder: Any, owner: Any, shadow: Any, name: str, member: Any) -> Pair:
+    """An attribute that the class of `owner` provides. `holder` is `owner`, or a `super` of it."""
+    if isinstance(member, METHOD_TYPES):
+        return getattr(holder, name), shadow
+    if isinstance(member, (staticmethod, classmethod)) or not hasattr(member, "__get__") and member is not MISSING:
+        return getattr(holder, name), class_shadow(sweep, type(owner), name)
+    if entry := sweep.program.entry(member):
+        if (
+            entry.constant
+            or (type(owner) in NUMBERS or type(owner) is np.ndarray)
+            and sweep.find(owner, shadow) is None
+        ):
+            return getattr(holder, name), None
+        if entry.definition:
+            return sweep.call(entry.definition, None, owner, shadow)
+    if (
+        isinstance(member, property)
+        and type(member.fget) is types.FunctionType
+        and not is_library_function(member.fget)
+    ):
+        return sweep.call(member.fget, None, owner, shadow)
+    if isinstance(member, functools.cached_property):
+        value, s_value = sweep.call(member.func, None, owner, shadow)
+        store_attribute(sweep, owner, shadow, name, None, value, s_value)
+        return value, s_value
+    if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
+        return getattr(owner, name), part_shadow(shadow, owner._fields.index(name))  # type: ignore[attr-defined]
+    if method := user_method(member, "__get__"):
+        return sweep.call(method, None, member, None, owner, shadow, type(owner), None)
+    if name == "__dict__":
+        return owner.__dict__, sweep.register(owner.__dict__, own_shadows(sweep, owner, shadow, create=True))
+    if name == "__class__":
+        return owner.__class__, None
+    value = getattr(holder, name)
+    if getattr(value, "__self__", None) is owner:
+        return value, shadow
+    problem = f"The attribute `{name}` of a {type(owner).__name__} has no derivative rule."
+    return call_opaque(sweep, getattr, None, Call((owner, name), (shadow, None)), problem)
+
+
+def class_shadow(sweep: Sweep, cls: type, name: str) -> Any:
+    for base in cls.__mro__:
+        if name in base.__dict__:
+            return part_shadow(sweep.table.get(id(base)), name)
+    return None
+
+
+def set_attribute(sweep: Sweep, owner: Any, shadow: Any, name: str, _: Any, value: Any, s_value: Any) -> Pair:
+    method = class_attribute(type(owner), "__setattr__")
+    if type(method) is types.FunctionType:
+        return sweep.call(method, None, owner, shadow, name, None, value, s_value)
+    return store_attribute(sweep, owner, shadow, name, None, value, s_value)
+
+
+def store_attribute(sweep: Sweep, owner: Any, shadow: Any, name: str, _: Any, value: Any, s_value: Any) -> Pair:
+    """`object.__setattr__`."""
+    member = class_attribute(type(owner), name)
+    if isinstance(member, property) and member.fset is not None:
+        return sweep.call(member.fset, None, owner, shadow, value, s_value)
+    if member is not MISSING and (method := user_method(member, "__set__")):
+        return sweep.call(method, None, member, None, owner, shadow, value, s_value)
+    if isinstance(owner, np.ndarray):
+        if name in ("real", "imag") and type(owner) is np.ndarray:
+            return sweep.call(np.copyto, None, *get_attribute(sweep, owner, shadow, name, None), value, s_value)
+        return call_opaque(sweep, setattr, None, Call((owner, name, value), (shadow, None, s_value)))
+    if isinstance(owner, type):
+        setattr(owner, name, value)
+    else:
+        object.__setattr__(owner, name, value)
+    shadows = own_shadows(sweep, owner, shadow, create=s_value is not None)
+    if type(shadows) is dict:
+        shadows[name] = s_value
+    return None, None
+
+
+def super_twin(sweep: Sweep, cls: type, _: Any, owner: Any, shadow: Any) -> Pair:
+    return super(cls, owner), shadow
+
+
+def initialise_dataclass(sweep: Sweep, init: Any, pairs: list[Pair]) -> Pair:
+    """Do what a generated `__init__` does, given a pair for each of its parameters."""
+    (owner, shadow), passed_on = pairs[0], []
+    for field, position, is_passed_on in dataclass_fields(type(owner), init):
+        value, s_value = (field.default, None) if position is None else pairs[position]
+        if value is dataclasses.MISSING or asks_for_factory(value):
+            value, s_value = sweep.call(field.default_factory, None)
+        if is_passed_on:
+            passed_on += value, s_value
+        else:
+            store_attribute(sweep, owner, shadow, field.name, None, value, s_value)
+    if method := user_method(owner, "__post_init__"):
+        sweep.call(method, None, owner, shadow, *passed_on)
+    return None, None
+
+
+def annotate(value: Any, attributes: dict[str, Any]) -> Any:
+    """Give back `value`, an object of a library that is known to hold `attributes`."""
+    return value
+
+
+def annotate_twin(sweep: Sweep, value: Any, _: Any, attributes: dict, shadow: Any) -> Pair:
+    shadow = sweep.find(attributes, shadow)
+    return annotate(value, attributes), None if shadow is None else sweep.register(value, dict(shadow))
+
+
+def bind_method_twin(sweep: Sweep, function: Any, _: Any, owner: Any, shadow: Any) -> Pair:
+    return types.MethodType(function, owner), shadow

@@ -1,0 +1,67 @@
+"""Facts about arrays' memory."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+PYTHON_NUMBERS = frozenset({bool, int, float, complex})
+NUMBERS = PYTHON_NUMBERS | {cls for cls in np.sctypeDict.values() if np.dtype(cls).kind in "biufc"}
+
+
+def is_numeric(value: Any) -> bool:
+    return type(value) in NUMBERS or type(value) is np.ndarray and value.dtype.kind in "biufc"
+
+
+def owner_of(array: Any) -> np.ndarray:
+    """The array that `array` is a view of, or itself."""
+    owner = array
+    while (array := getattr(array, "base", None)) is not None:
+        if isinstance(array, np.ndarray):
+            owner = array
+    return owner
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> bool:
+    return first is second or np.may_share_memory(first, second) and np.shares_memory(first, second)
+
+
+def is_basic(index: Any) -> bool:
+    """Whether indexing with `index` gives a view or a single element."""
+    for item in index if type(index) is tuple else (index,):
+        if not (type(item) in (int, slice) or item is None or item is ... or isinstance(item, np.integer)):
+            return False
+    return True
+
+
+def shadow_dtype(dtype: np.dtype) -> np.dtype:
+    return dtype if dtype.kind in "fc" else np.dtype(float)
+
+
+def zeros_for(array: np.ndarray) -> np.ndarray:
+    """A zeroed shadow, laid out as `array` is."""
+    if array.flags.c_contiguous:
+        return np.zeros(array.shape, shadow_dtype(array.dtype))
+    return np.zeros_like(array, shadow_dtype(array.dtype))
+
+
+def buffer_for(owner: np.ndarray) -> np.ndarray:
+    """A zeroed shadow for all the memory that `owner` spans."""
+    low, high = byte_bounds(owner)
+    return np.zeros((high - low) // owner.itemsize, shadow_dtype(owner.dtype))
+
+
+def view_into(buffer: np.ndarray, owner: np.ndarray, array: np.ndarray) -> np.ndarray:
+    """The part of `buffer` that stands for `array`, a view of `owner`."""
+    if not array.size:
+        return zeros_for(array)
+    ratio = buffer.itemsize // owner.itemsize
+    offset = array.__array_interface__["data"][0] - byte_bounds(owner)[0]
+    strides = [stride * ratio for stride in array.strides]
+    return np.ndarray(array.shape, shadow_dtype(array.dtype), buffer, offset * ratio, strides)
+
+
+def same_contents(first: np.ndarray, second: np.ndarray) -> bool:
+    if first.shape != second.shape or first.dtype != second.dtype:
+        return False
+    return bool((first == second).all()) or first.tobytes() == second.tobytes()

@@ -1,0 +1,104 @@
+"""The numeric operations that derivatives need and NumPy lacks. Each has a rule, so it can be differentiated again."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+
+def scale(a: Any, b: Any) -> Any:
+    """`a * b`, except that zero times an infinity or a NaN is zero."""
+    product = a * b
+    if type(product) is not np.ndarray:
+        return product if product == product or (a != 0 and b != 0) else type(product)(0)
+    if has_nan(product):
+        product[(a == 0) | (b == 0)] = 0
+    return product
+
+
+def scale_matmul(a: Any, b: Any) -> Any:
+    """`a @ b`, with each product taken as in `scale`."""
+    product = a @ b
+    if not has_nan(product):
+        return product
+    bad_a, bad_b = ~np.isfinite(a), ~np.isfinite(b)
+    spoilt = (bad_a @ (b != 0)) | ((a != 0) @ bad_b)
+    return np.where(spoilt, product, np.where(bad_a, 0, a) @ np.where(bad_b, 0, b))[()]
+
+
+def has_nan(x: Any) -> bool:
+    if type(x) is np.ndarray:
+        x = np.vdot(x, x)  # one pass and no temporary; infinities alone leave a real sum infinite
+    return x != x
+
+
+def divide(a: Any, b: Any) -> Any:
+    """`a / b`, which gives an infinity or a NaN where Python would raise."""
+    return a / b if b else np.divide(a, b)
+
+
+def power(a: Any, b: Any) -> Any:
+    """`a ** b`, which gives an infinity or a NaN where Python would raise."""
+    return np.power(1.0 * a, b)
+
+
+def shape_of(a: np.ndarray) -> tuple[int, ...]:
+    return a.shape
+
+
+def unbroadcast(a: Any, shape: tuple[int, ...]) -> Any:
+    """Sum `a` over the axes along which an array of `shape` was stretched to match it."""
+    if a.shape == shape:
+        return a
+    extra = a.ndim - len(shape)
+    axes = tuple(k for k in range(a.ndim) if k < extra or shape[k - extra] == 1)
+    return np.add.reduce(a, axes).reshape(shape) if shape else np.add.reduce(a, None)
+
+
+def spread(a: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A new array of `shape`, filled by broadcasting `a`."""
+    result = np.empty(shape, np.result_type(a))
+    result[...] = a
+    return result
+
+
+def convert(a: Any, dtype: Any) -> Any:
+    """A copy of a number or an array in another floating-point type."""
+    return a.astype(dtype) if type(a) is np.ndarray else np.dtype(dtype).type(a)
+
+
+def stack_items(*items: Any) -> np.ndarray:
+    """Numbers, or arrays of one shape, along a new first axis."""
+    return np.array(items)
+
+
+def add_to(a: np.ndarray, index: Any, value: Any) -> None:
+    a[index] += value
+
+
+def subtract_from(a: np.ndarray, index: Any, value: Any) -> None:
+    a[index] -= value
+
+
+def scatter_add(a: np.ndarray, index: Any, value: Any) -> None:
+    """`a[index] += value`, where an entry that `index` repeats gets every one of its values."""
+    if type(index) is np.ndarray and index.dtype == bool:
+        a[index] += value
+    else:
+        np.add.at(a, index, value)
+
+
+def last_writes(shape: tuple[int, ...], index: Any) -> np.ndarray:
+    """Which entries of `a[index] = value` stay, when `index` may name one place several times."""
+    writers = np.empty(shape, np.intp)
+    selected = writers[index]
+    order = np.arange(selected.size).reshape(selected.shape)
+    writers[index] = order
+    return writers[index] == order
+
+
+def silence() -> None:
+    """Marks the point from which NumPy's warnings would be about the derivative's arithmetic, not the user's."""
+
+
+UPDATES = {add_to: operator.add, subtract_from: operator.sub}
