@@ -25,6 +25,10 @@ BOUND_TYPES = (
 PLAIN_TYPES = (types.FunctionType, types.CellType, BaseException)  # whose built-in attributes only store values
 
 
+def is_method(member: Any) -> bool:
+    return isinstance(member, METHOD_TYPES) or type(member).__name__ == "cython_function_or_method"
+
+
 def own_shadows(sweep: Sweep, owner: Any, shadow: Any, create: bool = False) -> Any:
     """The shadows of the attributes of `owner`."""
     namespace = namespace_of(owner)
@@ -65,7 +69,7 @@ def get_attribute(sweep: Sweep, owner: Any, shadow: Any, name: str, _: Any, *def
 
 def from_class(sweep: Sweep, holder: Any, owner: Any, shadow: Any, name: str, member: Any) -> Pair:
     """An attribute that the class of `owner` provides. `holder` is `owner`, or a `super` of it."""
-    if isinstance(member, METHOD_TYPES):
+    if is_method(member):
         return getattr(holder, name), shadow
     if isinstance(member, (staticmethod, classmethod)) or not hasattr(member, "__get__") and member is not MISSING:
         return getattr(holder, name), class_shadow(sweep, type(owner), name)
