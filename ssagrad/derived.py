@@ -1,64 +1,223 @@
-"""The functions that `grad` and its kin return."""
+"""The functions that `grad` and its kin return, and the way in which a call reaches the code for its arguments."""
 
+import functools
+import inspect
+import weakref
+from collections.abc import Callable
 from typing import Any
 
-from ssagrad.program import program_for
+from ssagrad import pipeline
+from ssagrad.analysis.inference import Untypable
+from ssagrad.codegen.module import Module
+from ssagrad.ir.nodes import Const, Function
+from ssagrad.kernels import Kernel
+from ssagrad.program import COMPILING, MOST_UNITS, PROGRAMS, UNTYPED_PROGRAM, program_for
 from ssagrad.rules.registry import constant, define
 from ssagrad.runtime import drivers
 from ssagrad.runtime.arguments import Wrt, locate_wrt
-from ssagrad.runtime.forward import Forward
 from ssagrad.runtime.headroom import Headroom
-from ssagrad.runtime.reverse import Reverse
+from ssagrad.runtime.procedure import UNTYPED
+from ssagrad.specialize.calls import Specialiser, handles
+from ssagrad.specialize.entry import Specialisation, give_up, load_entry
+from ssagrad.specialize.guards import Guards, Source
+from ssagrad.specialize.static import Static
+
+# The entries for each kind of derivative of each code object, so that `grad(f)(x)` in a loop compiles once.
+ENTRY_POINTS: dict[int, dict[tuple, list[Callable[..., Any]]]] = {}
 
 
-class Gradient:
-    def __init__(self, function: Any, wrt: Wrt, with_value: bool, has_aux: bool, backend: str) -> None:
-        self.function, self.wrt, self.with_value, self.has_aux, self.backend = (
-            function,
-            wrt,
-            with_value,
-            has_aux,
-            backend,
-        )
+class Derived:
+    """A derivative of `function`. Its options are immutable attributes, and `compute` says what it is."""
+
+    entries: Any = ()  # looked up on the first call
+    order = 1
+
+    def __init__(self, function: Any, backend: str) -> None:
+        if backend not in ("auto", "python", "native"):
+            raise ValueError(f"backend must be 'auto', 'python' or 'native', not {backend!r}")
+        if not callable(function):
+            raise TypeError(f"only a function can be differentiated, not a {type(function).__name__}")
+        self.function, self.backend = function, backend
+
+    def compute(self, program: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """The derivative, in Python that is itself specialised, or else run as it stands."""
+        raise NotImplementedError
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        with Headroom():
-            return self.general(*args, **kwargs)
+        for enter in self.entries:
+            result = enter(self.function, args, kwargs)
+            if result is not None:
+                if result is not UNTYPED:
+                    return result[0]
+                if self.promote(getattr(enter, "kernel", None), args, kwargs):
+                    return self(*args, **kwargs)
+                break
+        else:
+            if self.add_entry(args, kwargs):
+                return self(*args, **kwargs)
+        with Headroom(self.total_order()):
+            return self.compute(program_for(self.backend), *args, **kwargs)
 
-    def general(self, /, *args: Any, **kwargs: Any) -> Any:
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("function", "entries")}
+
+    def innermost(self) -> Any:
+        return self.function.innermost() if isinstance(self.function, Derived) else self.function
+
+    def total_order(self) -> int:
+        return self.order + (self.function.total_order() if isinstance(self.function, Derived) else 0)
+
+    def add_entry(self, args: tuple, kwargs: dict[str, Any]) -> bool:
+        if pipeline.types_are_erased():
+            return False
+        with COMPILING:
+            if "entries" not in vars(self):
+                self.entries = shared_entries(self.innermost(), (type(self), self.total_order(), *self.options().values()))
+                return True
+            if len(self.entries) >= MOST_UNITS:
+                return False
+            with Headroom():
+                self.entries.append(self.compile(args, kwargs))
+        return True
+
+    def specialise(self, guards: Guards, function: Source, args: list[Source], names: tuple[str, ...], frugal: bool) -> Specialisation:
+        def run(spec: Specialiser) -> list[Static]:
+            options = {name: Const(value) for name, value in self.options().items()}
+            own = spec.new_record(type(self), {**options, "function": spec.admit(function)})
+            return [spec.call(Const(type(self).compute), [own, Const(None), *map(spec.admit, args)], names)]
+
+        return Specialisation(self.__name__, guards, run, frugal)
+
+    def specialise_call(self, guards: Guards, args: tuple, kwargs: dict[str, Any], frugal: bool = False) -> Specialisation:
+        function, given, named = (guards.parameter(*pair) for pair in (("function", self.function), ("args", args), ("kwargs", kwargs)))
+        guards.require(given, "len({}) == {}", len(args))
+        guards.require(named, "tuple({}) == {}" if kwargs else "not {}", tuple(kwargs))
+        hints = parameter_names(self, len(args))
+        sources = [*(guards.part(given, "{}[{}]", k, hint) for k, hint in enumerate(hints)), *(guards.item(named, name) for name in kwargs)]
+        return self.specialise(guards, function, sources, tuple(kwargs), frugal)
+
+    def promote(self, kernel: Kernel | None, args: tuple, kwargs: dict[str, Any]) -> bool:
+        """Make a kernel native if it has become due. It is specialised again, with tapes that suit native code."""
+        if kernel is None or not kernel.is_due:
+            return False
+        with COMPILING, Headroom():
+            if kernel.is_due:
+                typed = self.specialise_call(Guards(Module()), args, kwargs, frugal=True)
+                kernel.go_native(pipeline.optimised(typed.function), [source.example for source in typed.guards.inputs.values()])
+        return True
+
+    def compile(self, args: tuple, kwargs: dict[str, Any]) -> Callable[..., Any]:
+        guards = Guards(Module())
+        try:
+            typed = self.specialise_call(guards, args, kwargs)
+        except Untypable:
+            return load_entry(guards, guards.parameters, None, self.__name__)
+        kernel = Kernel(pipeline.optimised(typed.function), self.backend, typed.outputs.writes_back, is_outermost=True)
+        name, results = guards.module.name_of(kernel, "kernel"), guards.module.namer.new("results")
+        body = [
+            *(f"if {test}: {give_up(guards)}" for test in typed.overlap_tests()),
+            f"{results} = {name}.run({typed.input_names()})",
+            f"if {results} is None: {give_up(guards)}",
+            f"[{typed.output_names()}] = {results}",
+            *typed.outputs.lines,
+            f"return ({typed.outputs.results[0][0]},)",
+        ]
+        enter = load_entry(guards, guards.parameters, body, self.__name__)
+        enter.kernel = kernel
+        return enter
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"function": self.function, **self.options()}
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__name__":
+            return f"{self.prefix}_{getattr(self.function, '__name__', type(self.function).__name__).strip('<>')}"
+        if name == "__signature__":
+            return inspect.signature(self.function).replace(return_annotation=inspect.Signature.empty)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __repr__(self) -> str:
+        return f"<{self.prefix} of {self.function!r}>"
+
+
+@define(Derived.__call__, lazy=True)
+def call_inside_a_derivative(self: Derived, /, *args: Any, **kwargs: Any) -> Any:
+    """Untyped code can be differentiated again, which native code cannot."""
+    return self.compute(untyped_program(), *args, **kwargs)
+
+
+def untyped_program() -> Any:
+    return UNTYPED_PROGRAM
+
+
+constant(locate_wrt, untyped_program)
+handles(untyped_program)(lambda spec, callee: Const(None))
+
+
+def parameter_names(function: Any, count: int) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        parameters = []  # type: ignore[assignment]
+    names = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    return [*names, *["arg"] * count][:count]
+
+
+def shared_entries(function: Any, kind: tuple) -> list[Callable[..., Any]]:
+    while isinstance(function, functools.partial):
+        function = function.func
+    owner = getattr(getattr(function, "__func__", function), "__code__", type(function))
+    if id(owner) not in ENTRY_POINTS:
+        ENTRY_POINTS[id(owner)] = {}
+        weakref.finalize(owner, ENTRY_POINTS.pop, id(owner), None)
+    return ENTRY_POINTS[id(owner)].setdefault(kind, [])
+
+
+def forget_compiled_code() -> None:
+    """A new rule can change any derivative."""
+    with COMPILING:
+        for entries in (each for kinds in ENTRY_POINTS.values() for each in kinds.values()):
+            entries.clear()
+        for program in PROGRAMS.values():
+            program.procedures.clear()
+
+
+class Gradient(Derived):
+    def __init__(self, function: Any, wrt: Wrt, with_value: bool, has_aux: bool, backend: str) -> None:
+        super().__init__(function, backend)
+        self.wrt, self.with_value, self.has_aux = wrt, with_value, has_aux
+
+    @property
+    def prefix(self) -> str:
+        return "value_and_grad" if self.with_value else "grad"
+
+    def compute(self, program: Any, /, *args: Any, **kwargs: Any) -> Any:
         positions, names, defaults = locate_wrt(self.function, self.wrt, len(args), tuple(kwargs))
-        sweep = Reverse(program_for(self.backend))
-        y, gradients = drivers.value_and_gradients(
-            sweep, self.function, (*args, *kwargs.values(), *defaults), (*kwargs, *names), positions, self.has_aux
-        )
+        given = (*args, *kwargs.values(), *defaults)
+        y, gradients = drivers.value_and_gradients(program, self.function, given, (*kwargs, *names), positions, self.has_aux)
         result = gradients if isinstance(self.wrt, tuple) else gradients[0]
         return (y, result) if self.with_value else (result, y[1]) if self.has_aux else result
 
 
-define(Gradient.__call__, lazy=True)(Gradient.general)
-constant(locate_wrt, program_for)
+class Tangent(Derived):
+    prefix = "jvp"
+
+    def compute(self, program: Any, /, args: Any, tangents: Any) -> Any:  # type: ignore[override]
+        return drivers.value_and_tangent(program, self.function, args, tangents)
 
 
 def grad(f, wrt=0, *, backend="auto", has_aux=False):
     return Gradient(f, wrt, False, has_aux, backend)
-
-
 def value_and_grad(f, wrt=0, *, backend="auto", has_aux=False):
     return Gradient(f, wrt, True, has_aux, backend)
-
-
 def jvp(f, args, tangents, *, backend="auto"):
-    with Headroom(2):
-        return drivers.value_and_tangent(Forward(program_for(backend)), f, args, tangents)
-
-
+    return Tangent(f, backend)(args, tangents)
 def pullback(f, *args, backend="auto"):
     with Headroom():
-        return drivers.vjp(Reverse(program_for("auto"), reusable=True), f, args, (), range(len(args)))
-
-
+        return drivers.vjp(program_for(backend), f, args, (), range(len(args)), reusable=True)
 def gradient(f, *args):
     return grad(f, tuple(range(len(args))))(*args)
-
-
 constant(Headroom.__enter__, Headroom.__exit__, pure=False)
+@define(pullback, lazy=True)
+def pullback_inside(f, *args, backend="auto"):
+    return drivers.vjp(untyped_program(), f, args, (), range(len(args)), reusable=True)

@@ -1,63 +1,121 @@
 """Compile what untyped code asks for, when it first asks."""
 
+import threading
 import types
 import weakref
 from typing import Any
 
+from ssagrad import pipeline
+from ssagrad.analysis.inference import Untypable
 from ssagrad.autodiff.twin import make_twin
 from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module
 from ssagrad.frontend.lower import lower
 from ssagrad.frontend.source import NoSource
 from ssagrad.ir.nodes import Function
+from ssagrad.kernels import Kernel, PairKernel
 from ssagrad.rules.registry import constant, find_entry
 from ssagrad.runtime.procedure import Procedure
 from ssagrad.runtime.sweep import Sweep
+from ssagrad.runtime.units import ForwardUnit
+from ssagrad.specialize.calls import Specialiser
+from ssagrad.specialize.entry import Specialisation, give_up, load_entry
+from ssagrad.specialize.guards import Guards
+from ssagrad.specialize.interpreter import Frame
+from ssagrad.specialize.static import Static
+
+MOST_UNITS = 12  # specialisations of one function; calls that fit none of them run untyped
+COMPILING = threading.RLock()
 
 
 class LiveProcedure(Procedure):
     def __init__(self, program: "Program", function: Function, is_loop: bool = False) -> None:
         super().__init__()
         self.program, self.function, self.is_loop = program, function, is_loop
+        self.loops: list[LiveProcedure] = []
+        self.outcomes: list[Any] = []  # for each unit, its kernel or why it is untyped
+        # One of ssagrad's own definitions is not worth specialising by itself, unless it loops.
+        self.is_worthwhile = function.loc is not None or is_loop
+
+    def outline(self, loop: Function) -> "LiveProcedure":
+        self.loops.append(LiveProcedure(self.program, loop, True))
+        return self.loops[-1]
 
     def untyped(self) -> Any:
         if self.twin is None:
-            module = Module()
-            name = write_function(
-                module, make_twin(self.function, lambda loop: LiveProcedure(self.program, loop, True), self.is_loop)
-            )
-            self.twin = module.load(self.function.name)[name]
+            with COMPILING:
+                module = Module()
+                name = write_function(module, make_twin(self.function, self.outline, self.is_loop))
+                self.twin = module.load(self.function.name)[name]
         return self.twin
 
     def specialise(self, sweep: Sweep, flat: tuple) -> bool:
-        return False
+        units = self.units[sweep.mode]
+        if len(units) >= MOST_UNITS or not self.is_worthwhile:
+            return False
+        with COMPILING:
+            guards = Guards(Module(), sweep)
+            sources = [guards.parameter(param.name, *flat[2 * k : 2 * k + 2]) for k, param in enumerate(self.function.body.params)]
+
+            def run(spec: Specialiser) -> list[Static]:
+                args = [spec.admit_callee(source) if param.name == "function" and isinstance(source.example, types.FunctionType) else spec.admit(source) for param, source in zip(self.function.body.params, sources)]
+                spec.loc = self.function.loc
+                return spec.run(self.function.body, args, Frame({}, self.function.loc is None)) if self.is_loop else [spec.enter(args)]
+
+            try:
+                body = self.unit_lines(Specialisation(self.function.name, guards, run), sweep.mode)
+            except Untypable as reason:
+                body = None
+                self.outcomes.append(reason.with_traceback(None))
+            units.append(load_entry(guards, ["sweep", *guards.parameters], body, self.function.name))
+        return True
+
+    def unit_lines(self, typed: Specialisation, mode: str) -> list[str]:
+        signature, backend, guards = pipeline.signature_of(typed), self.program.backend, typed.guards
+        if mode == "reverse":
+            unit: Any = PairKernel(typed.function, signature, backend)
+        else:
+            unit = ForwardUnit(signature, Kernel(pipeline.with_tangents(typed.function, signature), backend, signature.writes_back))
+        self.outcomes.append(unit)
+        results = guards.module.namer.new("results")
+        return [
+            *(f"if {test}: {give_up(guards)}" for test in typed.overlap_tests()),
+            f"{results} = {guards.module.name_of(unit, 'unit')}.run(sweep, [{typed.input_names()}], [{typed.input_names(True)}])",
+            f"if {results} is None: {give_up(guards)}",
+            f"[{typed.output_names()}], [{typed.output_names(True)}] = {results}",
+            *typed.outputs.lines,
+            f"return ({''.join(f'{value}, {shadow}, ' for value, shadow in typed.outputs.results)})",
+        ]
 
 
 class Program:
+    """All the procedures of one backend. Without a backend, nothing is specialised."""
+
     entry = staticmethod(find_entry)
 
-    def __init__(self, backend: str) -> None:
-        self.backend = backend
+    def __init__(self, backend: str = "") -> None:
+        self.backend, self.typed = backend, bool(backend)
         self.procedures: dict[int, LiveProcedure | tuple[str, str]] = {}
 
     def procedure(self, function: types.FunctionType) -> LiveProcedure | tuple[str, str]:
         """The procedure for a function's code, or why there is none and what to do about it."""
         code = function.__code__
         if id(code) not in self.procedures:
-            try:
-                self.procedures[id(code)] = LiveProcedure(self, lower(code, function.__globals__))
-            except NoSource as error:
-                self.procedures[id(code)] = error.problem, error.remedy
-            weakref.finalize(code, self.procedures.pop, id(code), None)
+            with COMPILING:
+                try:
+                    self.procedures[id(code)] = LiveProcedure(self, lower(code, function.__globals__))
+                except NoSource as error:
+                    self.procedures[id(code)] = error.problem, error.remedy
+                weakref.finalize(code, self.procedures.pop, id(code), None)
         return self.procedures[id(code)]
 
 
-constant(find_entry, Program.procedure, LiveProcedure.untyped, pure=False)
-
+UNTYPED_PROGRAM = Program()
 PROGRAMS = {backend: Program(backend) for backend in ("auto", "python", "native")}
 
 
 def program_for(backend: str) -> Program:
-    if backend not in PROGRAMS:
-        raise ValueError(f"backend must be one of {', '.join(map(repr, PROGRAMS))}, not {backend!r}")
-    return PROGRAMS[backend]
+    return UNTYPED_PROGRAM if pipeline.types_are_erased() else PROGRAMS[backend]
+
+
+constant(find_entry, Program.procedure, LiveProcedure.untyped, pure=False)

@@ -1,6 +1,7 @@
 """Print one function of the IR as Python, with the user's names and a comment for each of their lines."""
 
 import operator
+import types
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,14 +13,15 @@ from ssagrad.codegen import syntax
 from ssagrad.codegen.module import Module, Namer
 from ssagrad.codegen.syntax import Node
 from ssagrad.codegen.variables import Variables
-from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value, callees
-from ssagrad.ir.types import Scalar
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Slot, Value, callees, is_constant
+from ssagrad.ir.types import Array, Scalar
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.errors import Location
 
 Ending = Callable[[list[Operand]], None]  # prints what a region does with its results
 MOST_OPERATIONS = 10  # in one expression
-METHODS = {list.append, list.copy, np.ndarray.copy}
+# On an array these have methods, which cost less to call.
+METHODS = {np.sum, np.max, np.min, np.cumsum, np.reshape, np.transpose, np.ravel, np.all, np.any}
 
 
 class FunctionWriter:
@@ -40,7 +42,7 @@ class FunctionWriter:
         for region in self.function.body.regions():
             for operands in (*(op.args for op in region.ops), region.results):
                 for each in operands:
-                    if isinstance(each, Const) and not isinstance(each.value, Op):
+                    if isinstance(each, Const) and not isinstance(each.value, Slot):
                         self.module.constant(each.value)
             for op in region.ops:
                 if callable(op.prim) and self.special_form(op, [syntax.name("_")] * len(op.args)) is None:
@@ -70,7 +72,7 @@ class FunctionWriter:
 
     def expression(self, operand: Operand) -> Node:
         if isinstance(operand, Const):
-            return syntax.literal(None) if isinstance(operand.value, Op) else self.module.constant(operand.value)
+            return syntax.literal(None) if isinstance(operand.value, Slot) else self.module.constant(operand.value)
         return self.pending.pop(operand)[0] if operand in self.pending else syntax.name(self.variable(operand))
 
     def flush(self) -> None:
@@ -232,7 +234,7 @@ class FunctionWriter:
 
     def is_temporary(self, op: Op) -> bool:
         result = op.result
-        inert = op.prim not in (Form.YIELD, intrinsics.pop) and not isinstance(op.prim, Function)
+        inert = op.prim not in (Form.YIELD, intrinsics.pop, intrinsics.external) and not isinstance(op.prim, Function)
         return inert and not result.name and self.uses[result] == 1 and result not in self.variables.joined
 
     def callee(self, prim: Any) -> Node:
@@ -245,7 +247,7 @@ class FunctionWriter:
             return gast.Raise(*args, *[None] * (2 - len(args)))
         if prim is Form.YIELD:
             return gast.Yield(syntax.several(args))
-        if prim is operator.call:
+        if prim is operator.call or prim is intrinsics.external:
             return syntax.call(args[0], args[1:], op.keywords)
         if prim is operator.setitem:
             return syntax.assign([syntax.subscript(*args[:2])], args[2])
@@ -262,8 +264,10 @@ class FunctionWriter:
             return syntax.attribute(args[0], "shape")
         if prim is primitives.silence:
             return self.module.reference(np.errstate)
-        if prim in METHODS:
-            return syntax.call(syntax.attribute(args[0], prim.__name__), args[1:])  # type: ignore[union-attr]
+        if prim is np.transpose and len(args) == 1 or prim is np.transpose and is_constant(op.args[1], None):
+            return syntax.attribute(args[0], "T")
+        if op.args and (type(prim) is types.MethodDescriptorType or prim in METHODS) and isinstance(op.args[0].type, Array):
+            return syntax.call(syntax.attribute(args[0], prim.__name__), args[1:], op.keywords)  # type: ignore[union-attr]
         return syntax.operation(prim, args)
 
 
@@ -271,11 +275,11 @@ def is_negation(node: Node) -> bool:
     return isinstance(node, gast.UnaryOp) and isinstance(node.op, gast.Not)
 
 
-def write_function(module: Module, function: Function, docstring: str = "", decorator: str = "") -> str:
+def write_function(module: Module, function: Function, docstring: str = "", decorator: Callable[[Function], str] | None = None) -> str:
     """Add a function and those that it calls to `module`, and give its name there."""
-    names = {each: module.namer.new(each.name) for each in dict.fromkeys([*callees(function.body), function])}
+    names = {each: module.namer.new(each.name) for each in dict.fromkeys([*callees(function.body)[::-1], function])}
     for each in names:
         module.add()
         module.add()
-        FunctionWriter(module, each, names).write(docstring if each is function else "", decorator)
+        FunctionWriter(module, each, names).write(docstring if each is function else "", decorator(each) if decorator else "")
     return names[function]

@@ -2,6 +2,7 @@
 
 import builtins
 import hashlib
+import importlib
 import keyword
 import linecache
 import re
@@ -108,6 +109,9 @@ class Module:
             return self.construct(cls, value.item())
         return self.reference(value)
 
+    def spell(self, value: Any) -> str:
+        return syntax.text(syntax.assign([syntax.name("_")], self.constant(value))).removeprefix("_ = ")
+
     def construct(self, cls: Any, *args: Any) -> Node:
         return syntax.call(self.constant(cls), [self.constant(arg) for arg in args])
 
@@ -131,16 +135,27 @@ class Module:
         )
         return [f"import {module}" if module == name else f"import {module} as {name}" for module, name in ordered]
 
+    def bindings(self) -> dict[str, Any]:
+        """The globals that the lines take for granted."""
+        return {**self.objects, **{name: importlib.import_module(module) for module, name in self.imports.items()}}
+
     def text(self) -> str:
         return "".join(f"{line}\n" for line, _ in self.lines)
 
-    def load(self, title: str) -> dict[str, Any]:
-        """Run the module. Its source is registered, so that tracebacks and debuggers show it."""
+    def load(self, title: str, file: str = "", name: str = "") -> dict[str, Any]:
+        """Run the module. Its source is registered, so that tracebacks and debuggers show it.
+
+        With a `name` it becomes a real module, which Numba needs for recursion and for its cache.
+        """
         text = self.text()
-        file = f"<ssagrad {title} {hashlib.sha256(text.encode()).hexdigest()[:10]}>"
-        linecache.cache[file] = (len(text), None, text.splitlines(True), file)
+        if not file:
+            file = f"<ssagrad {title} {hashlib.sha256(text.encode()).hexdigest()[:10]}>"
+            linecache.cache[file] = (len(text), None, text.splitlines(True), file)
+        namespace = {"__name__": "ssagrad.generated"}
+        if name:
+            module = sys.modules[f"_ssagrad_{name}"] = types.ModuleType(f"_ssagrad_{name}")
+            namespace = vars(module)
         positions = {number: loc for number, (_, loc) in enumerate(self.lines, 1) if loc}
-        namespace = {"__name__": "ssagrad.generated", "SOURCE_LINES": positions, **self.objects}
-        namespace.update({name: __import__(module, fromlist=["__name__"]) for module, name in self.imports.items()})
+        namespace.update(self.bindings(), SOURCE_LINES=positions)  # type: ignore[call-overload]
         exec(compile(text, file, "exec"), namespace)
         return namespace

@@ -33,6 +33,8 @@ def find_live(body: Region, removable: Callable[[Op], bool], needs: dict[Any, li
             if isinstance(op.prim, Function):
                 needs[op.prim].append(op)  # a function that does anything needs all its calls
             for inner in op.regions:
+                for param in inner.params:
+                    needs[param].append(op)
                 scan(inner, op)
 
     scan(body, None)

@@ -33,6 +33,12 @@ UNDEFINED = Const(None)  # what a variable holds on a path where nothing reads i
 TRUE, FALSE, NONE = Const(True), Const(False), Const(None)
 
 
+class Slot:
+    """A constant that a `push` and its `pop` have in common."""
+
+    __name__ = "slot"
+
+
 class Form(enum.Enum):
     """The operations that are not calls."""
 
@@ -42,8 +48,6 @@ class Form(enum.Enum):
     TRY = "try"  # (); a body and a handler (error), each giving the results
     RAISE = "raise"  # (error[, cause]), or () to raise the current error again
     YIELD = "yield"  # (value) -> what is sent
-    GRADIENT = "gradient"  # (*inputs); a region (*inputs) -> (y, *extra); gives (y, *extra, *gradients)
-    TANGENT = "tangent"  # (*inputs, *tangents); a region (*inputs) -> outputs; gives (*outputs, *tangents)
 
 
 @dataclass(eq=False, slots=True)
@@ -93,9 +97,6 @@ class Op:
         elif self.prim is Form.IF or self.prim is Form.TRY:
             for region in self.regions:
                 yield from zip(self.results, region.results)
-        elif self.prim is Form.GRADIENT or self.prim is Form.TANGENT:
-            yield from zip(self.regions[0].params, self.args)
-            yield from zip(self.results, self.regions[0].results)
 
 
 @dataclass(eq=False, slots=True)

@@ -69,6 +69,7 @@ NOTHING = Named("nothing")  # the type of `UNDEFINED`
 NONE = Named("none")
 ELLIPSIS = Named("ellipsis")
 SLICE = Named("slice")
+RANGE = Named("range")
 OBJECT = Named("object")  # passed along but never computed with: text, a logger, a random generator
 TAPE = Named("tape")
 BOOL = Scalar(frozenset({bool}))

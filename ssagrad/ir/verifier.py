@@ -1,11 +1,19 @@
 """Check the invariants that every pass relies on."""
 
+import os
+
 from ssagrad.ir.nodes import Form, Function, Op, Region, Value, callees
 from ssagrad.ir.printer import dump
 
 
 class InvalidIR(Exception):
     """A fault in the compiler, not in the user's program."""
+
+
+def verify_if_asked(function: Function) -> None:
+    """The tests set this switch, so that every pass is checked."""
+    if os.environ.get("SSAGRAD_VERIFY"):
+        verify(function)
 
 
 def verify(function: Function) -> None:

@@ -15,6 +15,7 @@ from ssagrad.runtime.entries import Entry, Rule, entry_key
 F = TypeVar("F", bound=Callable[..., Any])
 
 ENTRIES: dict[Any, Entry] = {}
+RULED_CODE: set[int] = set()  # the code of each function that a user has given a rule
 
 
 def modules_in(package: str) -> list[str]:

@@ -35,7 +35,7 @@ class Watch:
                 if np.result_type(leaf).kind in "iu" and (
                     type(leaf) is np.ndarray or isinstance(layout.root.value, (list, tuple))
                 ):
-                    sweep.integer_inputs = True
+                    sweep.integer_inputs, sweep.typed = True, False
             root = layout.root.value
             if not layout.leaves and hasattr(root, "shape") and not is_numeric(root):
                 raise refusal(
@@ -85,15 +85,16 @@ def run(
 
 
 def vjp(
-    sweep: Reverse,
+    program: Any,
     function: Any,
     args: Sequence[Any],
     names: tuple[str, ...],
     positions: Sequence[int],
     has_aux: bool = False,
+    reusable: bool = False,
 ) -> tuple[Any, Callable[[Any], tuple]]:
     """The result of a call, and its pullback to the arguments at `positions`."""
-    layouts = {position: Layout(args[position]) for position in positions}
+    sweep, layouts = Reverse(program, reusable), {position: Layout(args[position]) for position in positions}
     shadows = {position: [sweep.new_shadow(leaf) for leaf in layout.leaves] for position, layout in layouts.items()}
     y, shadow = run(sweep, function, args, names, layouts, shadows)
     if has_aux and not (isinstance(y, (tuple, list)) and len(y) == 2):
@@ -123,19 +124,24 @@ def require_real_scalar(y: Any) -> None:
         )
 
 
+def require_shape(found: tuple[int, ...], wanted: tuple[int, ...]) -> None:
+    if found != wanted:
+        raise ValueError(f"a tangent should have the shape {wanted} of its argument, not {found}")
+
+
 def value_and_gradients(
-    sweep: Reverse, function: Any, args: Sequence[Any], names: tuple[str, ...], positions: Sequence[int], has_aux: bool
+    program: Any, function: Any, args: Sequence[Any], names: tuple[str, ...], positions: Sequence[int], has_aux: bool
 ) -> tuple[Any, tuple]:
-    y, back = vjp(sweep, function, args, names, positions, has_aux)
+    y, back = vjp(program, function, args, names, positions, has_aux)
     require_real_scalar(y[0] if has_aux else y)
     return y, back(1.0)
 
 
-def value_and_tangent(sweep: Forward, function: Any, args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+def value_and_tangent(program: Any, function: Any, args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
     if not isinstance(args, (tuple, list)) or not isinstance(tangents, (tuple, list)) or len(args) != len(tangents):
         raise TypeError("jvp takes a tuple of arguments and a tuple with one tangent for each")
     layouts = {position: Layout(args[position]) for position, tangent in enumerate(tangents) if tangent is not None}
-    shadows = {}
+    sweep, shadows = Forward(program), {}
     for position, layout in layouts.items():
         given = layout.match(tangents[position], f"the tangent of argument {position}")
         shadows[position] = [

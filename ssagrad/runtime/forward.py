@@ -32,6 +32,7 @@ def tangent_for(value: Any, terms: Sequence[Any]) -> Any:
 def transpose(program: Any, linear: Callable[[Any], Any], at: Any, tangent: Any) -> Any:
     """Apply the transpose of a pullback to `tangent`. `at` has the form of the pullback's argument."""
     sweep, layout = Reverse(program), Layout(at)
+    sweep.typed = False
     shadows = [sweep.new_shadow(leaf) for leaf in layout.leaves]
     y, shadow = sweep.call(
         linear, None, layout.build([zero_like(leaf) for leaf in layout.leaves], keep=True), layout.shadow(shadows)
@@ -48,8 +49,8 @@ class Forward(Sweep):
     mode = "forward"
     call_with = calls.call_with
 
-    def __init__(self, program: Any, typed: bool = False) -> None:
-        super().__init__(program, typed)
+    def __init__(self, program: Any) -> None:
+        super().__init__(program)
         self.poison: Poison | None = None  # explains the NaN, if one reaches the result
 
     def derive(self, callee: Any, rule: Rule, plan: Sequence[Pull], call: Call, y: Any) -> Any:

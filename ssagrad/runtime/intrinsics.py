@@ -106,6 +106,11 @@ def apply(function: Callable[..., Any], args: list, keywords: dict[str, Any]) ->
     return function(*args, **keywords)
 
 
+def external(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    """A call in typed code that is made for its effect, so that it is never moved, repeated or dropped."""
+    return function(*args, **keywords)
+
+
 def unpack(iterable: Any, count: int, star: int | None = None) -> tuple:
     """The values for `count` targets. The one at position `star` collects the rest in a list."""
     items = list(iterable if star is not None else itertools.islice(iterable, count + 1))

@@ -97,6 +97,11 @@ def last_writes(shape: tuple[int, ...], index: Any) -> np.ndarray:
     return writers[index] == order
 
 
+def usually(condition: Any) -> Any:
+    """`condition`, for a shortcut that gives a NaN or raises where it does not hold. Speculative code skips the test."""
+    return condition
+
+
 def silence() -> None:
     """Marks the point from which NumPy's warnings would be about the derivative's arithmetic, not the user's."""
 

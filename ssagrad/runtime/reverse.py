@@ -119,8 +119,8 @@ class Reverse(Sweep):
     mode = "reverse"
     call_with = calls.call_with
 
-    def __init__(self, program: Any, typed: bool = False, reusable: bool = False) -> None:
-        super().__init__(program, typed)
+    def __init__(self, program: Any, reusable: bool = False) -> None:
+        super().__init__(program)
         self.steps: list[tuple] = []
         self.copies: dict[tuple, np.ndarray] = {}
         self.shadows: list[Any] | None = [] if reusable else None  # to be zeroed before each pass

@@ -226,7 +226,15 @@ def empty_like(value: Any) -> Any:
         result = copy.copy(value)
         result.clear()
         return result
-    return (types.SimpleNamespace if isinstance(value, types.SimpleNamespace) else object).__new__(type(value))
+    return make_object(type(value), {})
+
+
+def make_object(cls: type, attributes: dict[str, Any]) -> Any:
+    """An instance with these attributes. No constructor runs."""
+    result = (types.SimpleNamespace if issubclass(cls, types.SimpleNamespace) else object).__new__(cls)
+    for name, value in attributes.items():
+        object.__setattr__(result, name, value)
+    return result
 
 
 def mirror(node: Node, shadows: Sequence[Any], made: dict[int, Any]) -> Any:

@@ -38,9 +38,9 @@ class Sweep:
 
     mode = ""
 
-    def __init__(self, program: Any, typed: bool = False) -> None:
+    def __init__(self, program: Any) -> None:
         self.program = program  # finds entries and compiled procedures
-        self.typed = typed  # whether calls may go to specialised code
+        self.typed: bool = program.typed  # whether calls may go to specialised code
         self.table: dict[int, Any] = {}
         self.pinned: list[Any] = []  # keeps the table's keys from being reused
         self.watched: dict[int, list[Any]] = {}  # the mutable parts of the differentiated arguments, by owner

@@ -1,0 +1,1 @@
+"""Facts about typed IR: types, effects, aliases and activity."""

@@ -1,0 +1,60 @@
+"""Which values depend on the inputs that are being differentiated."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ssagrad.analysis.aliases import Aliases, flows
+from ssagrad.analysis.effects import WRITES, all_ops, is_view, rule_of
+from ssagrad.analysis.inference import Untypable
+from ssagrad.ir.nodes import Op, Operand, Region, Value
+from ssagrad.ir.types import Array, Numeric, kind_of
+from ssagrad.runtime.entries import Pull
+from ssagrad.runtime.surgery import stop_gradient
+
+
+def pulls_of(op: Op) -> tuple[Pull, ...]:
+    rule = rule_of(op)
+    return rule and rule.plan(len(op.args), op.keywords) or ()
+
+
+def find_active(region: Region, inputs: Iterable[Value], aliases: Aliases) -> set[Value]:
+    """Memory that is written, or handed to a callee, is active as a whole: all its views are, at all times."""
+    edges: dict[Operand, list[Value]] = defaultdict(list)
+
+    def link(source: Operand, target: Value) -> None:
+        edges[source].append(target)
+
+    def link_both(source: Operand, target: Value) -> None:
+        link(source, target)
+        if isinstance(source, Value) and (aliases.is_written(target) or aliases.root(target) in aliases.passed):
+            link(target, source)
+
+    for _, target, source in flows(region):
+        link_both(source, target)
+    for op in all_ops(region):
+        if op.prim is stop_gradient:
+            continue
+        if op.prim in WRITES:
+            if kind_of(op.args[0].type) in "fc":
+                link(op.args[2], op.args[0])  # type: ignore[arg-type]
+        elif is_view(op):
+            link_both(op.args[0], op.result)
+        elif op.prim is operator.getitem:
+            link(op.args[0], op.result)
+        else:
+            for pull in pulls_of(op):
+                link(op.args[pull.position], op.result)
+    active: set[Value] = set()
+    pending = list(inputs)
+    has_integers = any(kind_of(value.type) in "iu" for value in pending)
+    while pending:
+        value = pending.pop()
+        if value not in active and isinstance(value, Value) and isinstance(value.type, Numeric) and kind_of(value.type) != "b":
+            if isinstance(value.type, Array) and kind_of(value.type) not in "fc":
+                raise Untypable("an array of integers is being differentiated")
+            active.add(value)
+            pending += edges[value]
+    if has_integers and any(op.prim in WRITES and kind_of(op.args[0].type) in "iu" and op.args[2] in active for op in all_ops(region)):
+        raise Untypable("an integer that is being differentiated is stored in an array")
+    return active

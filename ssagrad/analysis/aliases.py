@@ -1,0 +1,77 @@
+"""Which arrays may share memory, and where that memory is written.
+
+Invariant: two values that may refer to the same memory are in the same class. Parameters start out apart, so a
+caller must make sure that one that is written overlaps no other.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ssagrad.analysis.effects import WRITES, all_ops, is_view
+from ssagrad.ir.nodes import Function, Op, Operand, Region, Value, callees
+from ssagrad.ir.types import Array
+from ssagrad.runtime import intrinsics
+
+FOREVER = float("inf")
+
+
+def flows(region: Region) -> Iterator[tuple[Op, Value, Operand]]:
+    """Every way in which an operand becomes another value unchanged: through a phi node, a call or a tape."""
+    ops = list(all_ops(region))
+    pushed = {op.args[1].value: op.args[2:] for op in ops if op.prim is intrinsics.push}
+    for op in ops:
+        pairs = zip(op.results, pushed.get(op.args[1].value, ())) if op.prim is intrinsics.pop else op.joins()
+        yield from ((op, target, source) for target, source in pairs)
+
+
+class Aliases:
+    def __init__(self, region: Region, exposed: Iterable[Operand] = ()) -> None:
+        """Memory that is written and also `exposed` may be written again after the region has run."""
+        self.parents: dict[Any, Any] = {}
+        moves = [(op, target, source) for op, target, source in flows(region) if isinstance(target.type, Array)]
+        views = [op for op in all_ops(region) if is_view(op)]
+        for first, second in [*(move[1:] for move in moves), *((op.result, op.args[0]) for op in views)]:
+            self.parents[self.root(first)] = self.root(second)
+        self.joined = {self.root(target) for _, target, _ in moves}  # classes that pass through a phi node
+        self.passed = {self.root(target) for op, target, _ in moves if not op.regions}  # or a call or a tape
+        self.writes: dict[Any, list[Op]] = defaultdict(list)
+        # When each operation may run: a loop's body may run again up to the loop's end, and a callee at any time.
+        self.times: dict[Op, tuple[float, float]] = {}
+        self.clock = 0
+        self.number(region)
+        for function in callees(region):
+            self.times.update(dict.fromkeys(function.body.walk(), (0, FOREVER)))
+        for op in self.times:
+            if op.prim in WRITES:
+                self.writes[self.root(op.args[0])].append(op)
+        self.last_write = {root: max(self.times[op][1] for op in ops) for root, ops in self.writes.items()}
+        self.last_write.update({self.root(value): FOREVER for value in exposed if self.is_written(value)})
+
+    def number(self, region: Region) -> None:
+        for op in region.ops:
+            self.clock += 1
+            if op.is_loop:
+                self.times.update(dict.fromkeys([op, *op.regions[0].walk()], (self.clock, self.clock + 0.5)))
+            else:
+                self.times[op] = self.clock, self.clock
+                for inner in op.regions:
+                    self.number(inner)
+
+    def root(self, value: Any) -> Any:
+        while (parent := self.parents.get(value, value)) is not value:
+            self.parents[value] = self.parents.get(parent, parent)
+            value = parent
+        return value
+
+    def is_written(self, value: Operand) -> bool:
+        return self.root(value) in self.last_write
+
+    def is_settled(self, value: Operand, op: Op) -> bool:
+        """Whether nothing can write to the memory of `value` once `op` has run."""
+        return self.last_write.get(self.root(value), -1) < self.times[op][0]
+
+    def written_by(self, op: Op) -> set[Any]:
+        """The classes that an operation writes, with its regions and callees."""
+        ops = all_ops(Region(ops=[op])) if op.regions or isinstance(op.prim, Function) else [op]
+        return {self.root(each.args[0]) for each in ops if each.prim in WRITES}

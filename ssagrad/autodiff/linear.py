@@ -1,0 +1,90 @@
+"""What the forward and reverse transforms of typed IR have in common."""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.activity import find_active
+from ssagrad.analysis.aliases import Aliases
+from ssagrad.analysis.effects import is_view
+from ssagrad.analysis.emitter import Emitter
+from ssagrad.analysis.inference import Untypable
+from ssagrad.analysis.shapes import Shapes
+from ssagrad.ir.nodes import Const, Op, Operand, Region, Value
+from ssagrad.ir.types import Array, Scalar, Type, kind_of
+from ssagrad.runtime import primitives
+from ssagrad.runtime.entries import Read
+from ssagrad.runtime.surgery import stop_gradient
+
+REAL = Scalar(frozenset({float, np.float64}))
+COMPLEX = Scalar(frozenset({complex, np.complex128}))
+ALWAYS_VIEWS = (operator.getitem, np.transpose, np.real, np.imag)  # unlike `reshape`, whatever the layout
+
+
+class Compiler(Emitter):
+    """An emitter that can also inline the functions that rules are written as."""
+
+    def compute(self, function: Callable[..., Any], *args: Operand) -> Operand:
+        raise NotImplementedError
+
+
+def derivative_type(value: Operand) -> Type:
+    return value.type if isinstance(value.type, Array) else COMPLEX if kind_of(value.type) == "c" else REAL
+
+
+def derivative_name(value: Operand) -> str:
+    return f"d_{value.name}" if isinstance(value, Value) and value.name else ""
+
+
+class Transform:
+    def __init__(self, code: Any, region: Region, inputs: Iterable[Value], exposed: Iterable[Operand] = ()) -> None:
+        self.code: Compiler = code
+        self.aliases, self.shapes = Aliases(region, exposed), Shapes(region)
+        self.active = find_active(region, inputs, self.aliases)
+
+    def in_memory(self, value: Operand) -> bool:
+        """Whether the derivative of an array must be memory too, which follows it through views, phi nodes and calls."""
+        shared = self.aliases.is_written(value) or self.aliases.root(value) in self.aliases.passed
+        return value in self.active and isinstance(value.type, Array) and shared
+
+    def mirrors(self, op: Op) -> bool:
+        """Whether the same operation on the derivative of its argument gives a view that stands for its result."""
+        if not is_view(op) or op.prim is stop_gradient:
+            return False
+        if op.prim in ALWAYS_VIEWS and (op.prim is not np.imag or kind_of(op.args[0].type) == "c"):
+            return True
+        if not self.aliases.is_settled(op.result, op):
+            raise Untypable("an array is written while it may or may not share memory with a reshaped one")
+        return False
+
+    def shape(self, value: Operand) -> Operand:
+        return self.code.shape(self.shapes.root(value))
+
+    def zero(self, value: Operand, shape: Operand | None = None) -> Operand:
+        if isinstance(value.type, Array):
+            return self.code.zeros(shape or self.shape(value), value.type.dtype, derivative_name(value))
+        return Const(0j if kind_of(value.type) == "c" else 0.0)
+
+    def read(self, op: Op, read: Read) -> Operand:
+        """What a pull asks for."""
+        source = Const(read.source.value) if type(read.source) is not int else op.result if read.source < 0 else op.args[read.source]
+        return self.shape(source) if read.shape_only else source
+
+    def conjugate(self, value: Operand) -> Operand:
+        return self.code.apply(np.conjugate, value) if kind_of(value.type) == "c" else value
+
+    def pull_back(self, pull: Callable[..., Any], cotangent: Operand, held: list[Operand]) -> Operand:
+        return self.conjugate(self.code.compute(pull, self.conjugate(cotangent), *held))
+
+    def fit(self, derivative: Operand, value: Operand) -> Operand:
+        """Give a derivative of the right shape the kind of number that `value` has."""
+        code = self.code
+        if kind_of(derivative.type) == "c" != kind_of(value.type):
+            derivative = code.apply(np.real, derivative)
+        if not isinstance(value.type, Array):
+            return code.apply(np.sum, derivative) if isinstance(derivative.type, Array) else derivative
+        if not isinstance(derivative.type, Array):
+            derivative = code.apply(primitives.spread, derivative, ())
+        return derivative if derivative.type == value.type else code.apply(primitives.convert, derivative, value.type.dtype)

@@ -1,0 +1,173 @@
+"""Choose among the versions of a typed function: native or Python, speculative or careful."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ssagrad import pipeline
+from ssagrad.analysis.aliases import Aliases
+from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.work import Estimate
+from ssagrad.ir.nodes import Function, Op, Region
+from ssagrad.ir.types import Array
+from ssagrad.optimize.speculate import needs_care, speculate
+from ssagrad.runtime import intrinsics
+from ssagrad.runtime.memory import zeros_for
+from ssagrad.runtime.reverse import Reverse
+from ssagrad.runtime.units import Results, ReverseUnit, Signature, attempt
+
+HOT = 100_000  # microseconds of estimated work in Python, after which "auto" compiles
+DISPATCH_PENALTY = 30  # how much slower an operation is in untyped code
+
+
+class Meter:
+    """Counts a function's work, and makes it native when that pays."""
+
+    def __init__(self, function: Function, backend: str, needs_loop: bool) -> None:
+        ops = list(all_ops(function.body))
+        has_loop = any(op.is_loop or isinstance(op.prim, Function) for op in ops)
+        self.can_gain = backend != "python" and (has_loop or not needs_loop and any(isinstance(arg.type, Array) for op in ops for arg in op.args))
+        self.function, self.work = function, HOT if backend == "native" else 0.0
+        self.last: tuple[Any, float] = None, 0.0
+        self.obstacle: Any = None  # why there is no native form
+
+    def is_hot(self, inputs: Sequence[Any]) -> bool:
+        sizes = [value.shape if type(value) is np.ndarray else value if type(value) is int else None for value in inputs]
+        if sizes != self.last[0] and self.work < HOT:
+            self.last = sizes, Estimate(self.function, inputs).total
+        self.work += self.last[1]
+        return self.work >= HOT
+
+    def native(self, function: Function, fallback: Callable[..., Any], inputs: Sequence[Any]) -> Callable[..., Any] | None:
+        from ssagrad.native.driver import NativeFunction, NotNative  # only now, since Numba is slow to import
+
+        try:
+            return NativeFunction(function, fallback, inputs).run
+        except NotNative as obstacle:
+            self.obstacle = obstacle.with_traceback(None)
+            return None
+
+    def gains_from_splitting(self, inputs: Sequence[Any]) -> bool:
+        """Whether untyped code would be faster, because it can send the loops to native code one by one."""
+        estimate = Estimate(self.function, inputs)
+        blocker = self.obstacle.op
+
+        def is_blocked(loop: Op) -> bool:
+            return blocker is None or any((op.prim, op.loc) == (blocker.prim, blocker.loc) for op in all_ops(Region(ops=[loop])))
+
+        free = [loop for loop in estimate.loops if not is_blocked(loop)]
+        nested = {op for loop in free for region in loop.regions for op in region.walk()}
+        gained = sum(estimate.loops[loop] for loop in free if loop not in nested)
+        return gained > 200 and (estimate.total - gained) * DISPATCH_PENALTY < estimate.total
+
+
+class Kernel:
+    """`run(*inputs)` gives a tuple of results, or None if untyped code should do the work.
+
+    With `may_decline`, it gives None in place of raising. One that `is_outermost` gives None when it `is_due` to go
+    native, and waits for `go_native`.
+    """
+
+    def __init__(self, function: Function, backend: str, may_decline: bool = False, is_outermost: bool = False) -> None:
+        self.function, self.may_decline, self.is_outermost = function, may_decline, is_outermost
+        aliases = Aliases(function.body)
+        self.written = [k for k, param in enumerate(function.body.params) if aliases.is_written(param)]
+        self.speculates = needs_care(function) and all(op.prim is not intrinsics.external for op in all_ops(function.body))
+        self.meter = Meter(function, backend, needs_loop=not is_outermost)
+        self.is_due = False
+        self.run: Callable[..., Any] = self.run_metered if self.meter.can_gain else self.run_python
+
+    @functools.cached_property
+    def careful(self) -> Callable[..., tuple]:
+        return pipeline.load_python(self.function)
+
+    @functools.cached_property
+    def plain(self) -> Callable[..., tuple]:
+        return pipeline.load_python(speculate(self.function))
+
+    def run_python(self, *inputs: Any) -> Any:
+        if self.speculates:
+            results = attempt(self.plain, self.written, *inputs)
+            if results is not None:
+                return results
+        results = attempt(self.careful, self.written, *inputs) if self.may_decline else self.careful(*inputs)
+        self.speculates &= results is None  # it was a NaN, which is likely to come again
+        return results
+
+    def run_metered(self, *inputs: Any) -> Any:
+        if not self.meter.is_hot(inputs):
+            return self.run_python(*inputs)
+        self.is_due = True
+        if self.is_outermost:
+            return None
+        self.go_native(self.function, inputs)
+        return self.run(*inputs)
+
+    def go_native(self, function: Function, inputs: Sequence[Any]) -> None:
+        native = self.meter.native(function, self.run_python, inputs)
+        self.run = native or (decline if self.meter.gains_from_splitting(inputs) else self.run_python)
+        self.is_due = False
+
+
+def decline(*_: Any) -> None:
+    return None
+
+
+class PairKernel:
+    """A typed function under reverse mode in untyped code.
+
+    In Python it is a forward sweep and a pullback. Native code keeps only a copy of the inputs, and runs both sweeps
+    when the pullback is due, so that no tape has to outlive a call.
+    """
+
+    def __init__(self, function: Function, signature: Signature, backend: str) -> None:
+        self.function, self.signature = pipeline.optimised(function), signature
+        forward, pullback, kept, is_reusable = pipeline.forward_and_pullback(self.function, signature)
+        self.sweeps = forward, pullback
+        self.python = ReverseUnit(signature, self.lazily("forward", forward), self.lazily("pullback", pullback), kept, is_reusable)
+        self.meter = Meter(self.function, backend, needs_loop=True)
+        self.run: Callable[..., Results] = self.run_metered if self.meter.can_gain else self.python.run
+
+    def lazily(self, name: str, function: Function) -> Callable[..., tuple]:
+        def load(*args: Any) -> tuple:
+            setattr(self.python, name, pipeline.load_python(function))
+            return getattr(self.python, name)(*args)
+
+        return load
+
+    def run_metered(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
+        if not self.meter.is_hot(inputs):
+            return self.python.run(sweep, inputs, shadows)
+        self.primal = self.meter.native(self.function, decline, inputs)
+        if self.primal:
+            self.pullback = Kernel(pipeline.recomputing_pullback(self.function, self.signature), "native")
+            self.recorder = ReverseUnit(self.signature, self.primal, self.pull, (), True)
+            self.run = self.run_native
+        else:
+            self.run = decline if self.meter.gains_from_splitting(inputs) else self.python.run
+        return self.run(sweep, inputs, shadows)
+
+    def run_native(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
+        if not self.signature.admits(sweep):
+            return None
+        held = [sweep.hold(value) for value in inputs]
+        results = self.primal(*inputs)  # type: ignore[misc]
+        if results is None:
+            return self.python.run(sweep, inputs, shadows)
+        saved = [held, self.signature.array_shadows(sweep, inputs, shadows)]
+        return self.recorder.record(sweep, self.pull, saved, inputs, inputs, shadows, results)
+
+    def pull(self, saved: list, *seeds: Any) -> tuple:
+        (held, shadows), written = saved, self.signature.written
+        # Shadows that are only added to may overlap one another, so each gets memory of its own meanwhile.
+        own = [shadow if k in written else zeros_for(shadow) for k, shadow in zip(self.signature.shadowed, shadows)]
+        inputs = [value.copy() if k in written else value for k, value in enumerate(held)]
+        cotangents = self.pullback.run(*inputs, *own, *seeds)
+        if cotangents is None:
+            cotangents = self.pullback.run_python(*inputs, *own, *seeds)
+        for shadow, added in zip(shadows, own):
+            if added is not shadow:
+                shadow += added
+        return cotangents

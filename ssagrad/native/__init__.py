@@ -1,0 +1,1 @@
+"""Typed IR to scalar loops, and those to machine code through Numba."""

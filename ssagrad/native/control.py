@@ -1,0 +1,263 @@
+"""Loops, branches, calls and tapes in a kernel. Whatever crosses one of them is taken apart into machine values."""
+
+import operator
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.effects import all_ops, is_view
+from ssagrad.analysis.emitter import number
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Slot, Value, callees
+from ssagrad.ir.types import BOOL, FLOAT, INT, RANGE, TAPE, Array
+from ssagrad.native import support
+from ssagrad.native.arrays import MOST_SEPARATE, Memory, Numbers, fixed_size, is_data
+from ssagrad.native.indexing import Slice
+from ssagrad.native.lower import Operations
+from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
+from ssagrad.optimize.simplify import operand_key
+from ssagrad.runtime import intrinsics
+
+
+def mapped_parts(value: Any, change: Callable[[Operand], Operand]) -> Any:
+    """A lowered value with each machine value in it changed."""
+    if isinstance(value, tuple | list):
+        return type(value)(mapped_parts(item, change) for item in value)
+    if isinstance(value, Slice):
+        return Slice(*mapped_parts((value.start, value.stop, value.step), change))
+    if isinstance(value, Numbers):
+        return replace(value, items=np.array(mapped_parts(list(value.items.flat), change), object).reshape(value.items.shape))
+    if isinstance(value, Memory):
+        pointer, offset, shape, strides = mapped_parts((value.pointer, value.offset, value.shape, value.strides), change)
+        return replace(value, pointer=pointer, offset=offset, shape=shape, strides=strides)
+    return change(value)
+
+
+def parts_of(value: Any) -> list[Operand]:
+    found: list[Operand] = []
+    mapped_parts(value, lambda part: found.append(part) or part)  # type: ignore[func-returns-value]
+    return found
+
+
+def with_parts(value: Any, parts: Iterator[Operand]) -> Any:
+    return mapped_parts(value, lambda _: next(parts))
+
+
+class Lowering(Operations):
+    def __init__(self, body: Region, cautious: bool) -> None:
+        super().__init__(body, cautious)
+        self.layouts: dict[Slot, Any] = {}  # what each push leaves on its tape
+        self.functions: dict[Function, Function] = {}
+        self.depth: Operand = Const(0)
+        self.buffers: set[Operand] = set()  # pointers to copies of what a loop carries
+        self.lasts = 0  # how many allocations have had to outlive their trip
+        self.fresh = {op.result for op in all_ops(body) if len(op.results) == 1 and callable(op.prim) and not is_view(op) and op.prim is not intrinsics.pop}
+        self.shared = {self.aliases.root(param) for param in body.params} & self.returned
+
+    def step(self, op: Op) -> None:
+        if op.is_loop:
+            self.loop(op)
+        elif op.prim is Form.IF:
+            self.branch(op)
+        elif isinstance(op.prim, Function):
+            self.invoke(op, op.prim)
+        elif op.prim is intrinsics.push:
+            self.push(op)
+        elif op.prim is intrinsics.pop:
+            self.pop(op)
+        else:
+            super().step(op)
+
+    def allocate(self, shape: Any, kind: Any, lasting: bool = False, name: str = "") -> Memory:
+        self.lasts += lasting
+        return super().allocate(shape, kind, lasting, name)
+
+    def as_given(self, target: Value, value: Any) -> Any:
+        """A number in the machine type of the phi node that it flows to."""
+        return value if isinstance(target.type, Array) else self.cast(value, machine_type(target.type))
+
+    def condition(self, value: Any) -> Operand:
+        if is_data(value):
+            raise NotNative("an array is used as a test")
+        return self.cast(value, BOOL)
+
+    def by_reference(self, value: Value) -> bool:
+        return self.aliases.is_written(value) or self.aliases.root(value) in self.shared
+
+    def branch(self, op: Op) -> None:
+        test, loc, regions, sides = self.condition(self.get(op.args[0])), self.loc, [Region(), Region()], []
+        failing = [bool(region.ops) and region.ops[-1].prim is Form.RAISE and len(region.ops) == 1 for region in op.regions]
+        if any(failing) and not op.results and not op.regions[failing[0]].ops:
+            how = support.expect_finite if op.regions[failing[1]].ops[0].derived else support.require
+            return self.check(self.pure(operator.not_, test, type=BOOL) if failing[0] else test, how)
+        scopes = []
+        for source, region in zip(op.regions, regions):
+            with self.inside(region):
+                sides.append([self.as_given(*pair) for pair in zip(op.results, self.run(source))])
+                scopes.append(self.scopes[-1][1])
+        for side, other, region, known in zip(sides, sides[::-1], regions, scopes):
+            with self.inside(region):
+                self.scopes[-1][1].update(known)
+                side[:] = [self.joinable(*each) for each in zip(op.results, side, other)]
+        phis, parts = [], []
+        for first, second in zip(*map(parts_of, sides)):
+            if operand_key(first) != operand_key(second):
+                phis.append(Value("", first.type))
+                regions[0].results.append(first)
+                regions[1].results.append(second)
+            parts.append(first if operand_key(first) == operand_key(second) else phis[-1])
+        self.loc = loc
+        self.add(Form.IF, [test], phis, regions)
+        for result, value in zip(op.results, with_parts(sides[0], iter(parts))):
+            self.bind(result, value)
+
+    def joinable(self, target: Value, own: Any, other: Any) -> Any:
+        if not is_data(own):
+            return own
+        if fixed_size(own.shape) == 0 < fixed_size(other.shape) < np.inf and not self.by_reference(target):
+            own = self.mapped(lambda: Const(CLASSES[other.kind](0)), [], other.kind, 0, other.shape)  # nothing will read it
+        is_small = fixed_size(own.shape) <= MOST_SEPARATE and [*map(number, own.shape)] == [*map(number, other.shape)]
+        is_small = is_small or fixed_size(other.shape) == 0 < fixed_size(own.shape) <= MOST_SEPARATE
+        return self.separate(own, own.shape) if is_small and not self.by_reference(target) else self.stored(own, self.is_lasting(target))
+
+    def loop(self, op: Op) -> None:
+        loc, source = self.loc, op.regions[0]
+        index, header = Value(source.params[0].name if op.prim is Form.FOR else "", INT), []
+        if op.prim is Form.FOR:
+            given = op.args[0]
+            bounds = self.get(given) if isinstance(given, Value) else [Const(getattr(given.value, name)) for name in ("start", "stop", "step")]
+            start, stop, step = [Const(0), *bounds, Const(1)] if len(bounds) == 1 else [*bounds, Const(1)][:3]
+            self.check(self.test(operator.ne, step, 0))
+            lowest = self.lowest(start) if (number(step) or 0) > 0 else self.lowest(self.plus(stop, 1)) if number(step) else None
+            self.bits[index], self.values[source.params[0]] = SIZE_BITS + 9, index
+            if lowest is not None:
+                self.least[index] = lowest
+            header = [self.emit(range, *bounds, type=RANGE)]
+        carriers = [Carrier(self, *each) for each in zip(op.carried, map(self.get, op.initial), op.following)]
+        if op.prim is Form.FOR and any(each.is_copied and self.aliases.root(each.target) in self.shared for each in carriers):
+            # With no trips the result would be the very array that came in, not a copy.
+            self.check(self.test(operator.lt, self.times(start, step), self.times(stop, step)))
+        initial = [part for each in carriers for part in each.entering]
+        params = [Value("", part.type) for part in initial]
+        with self.inside(Region([index, *params] if header else params)) as region:
+            mark, allocations, lasts = self.emit(operator.getitem, self.stack(), 0, type=INT), self.allocations, self.lasts
+            parts = iter(params)
+            for carrier in carriers:
+                self.bind(carrier.target, carrier.current(parts))
+            ends, *following = self.run(source)
+            region.results = [self.condition(ends), *(part for each, value in zip(carriers, following) for part in each.leaving(value))]
+            if self.allocations > allocations and self.lasts == lasts:
+                self.add(operator.setitem, [self.stack(), 0, mark])
+        self.loc = loc
+        parts = iter(self.add(op.prim, [*header, *initial], [Value("", part.type) for part in initial], [region]).results)
+        for carrier, result in zip(carriers, op.results):
+            self.bind(result, carrier.current(parts))
+
+    def push(self, op: Op) -> None:
+        tape, layout, copied = self.get(op.args[0]), [], []
+        for arg in op.args[2:]:
+            value = self.get(arg)
+            if is_data(value) and not self.aliases.is_written(arg):
+                if fixed_size(value.shape) <= MOST_SEPARATE:
+                    value = self.separate(value, value.shape)
+                elif not (isinstance(value, Memory) and self.is_global(value.pointer)):
+                    room = self.emit(support.take, tape, self.product(value.shape), type=POINTERS[FLOAT])
+                    self.fill(self.contiguous(value.shape, value.kind, room), value)
+                    copied.append((len(layout), value.kind))
+                    value = value.shape
+            layout.append(value)
+        saved = list(dict.fromkeys(part for part in parts_of(layout) if not self.is_global(part)))
+        self.layouts[op.args[1].value] = layout, copied, saved  # type: ignore[union-attr]
+        room = self.emit(support.take, tape, len(saved), type=POINTERS[FLOAT]) if saved else None
+        for position, part in enumerate(saved):
+            word = part if part.type == FLOAT else self.cast(part, INT) if part.type in CLASSES else self.pure(support.address_of, part, type=INT)
+            self.put(self.contiguous((Const(len(saved)),), word.type, room), (Const(position),), word)  # type: ignore[arg-type]
+
+    def is_global(self, part: Operand) -> bool:
+        """Whether a machine value is still at hand in the reverse sweep."""
+        return isinstance(part, Const) or self.levels.get(part, 0) == 0 and isinstance(self.depth, Const)
+
+    def pop(self, op: Op) -> None:
+        tape, (layout, copied, saved), restored = self.get(op.args[0]), self.layouts[op.args[1].value], {}  # type: ignore[union-attr]
+        room = self.emit(support.give_back, tape, len(saved), type=POINTERS[FLOAT]) if saved else None
+        for position, part in enumerate(saved):
+            word = self.element(self.contiguous((Const(2),), FLOAT if part.type == FLOAT else INT, room), (Const(position),))  # type: ignore[arg-type]
+            kind = next((kind for kind, pointer in POINTERS.items() if pointer == part.type), None)
+            restored[part] = self.pure(support.pointer_to, word, CLASSES[kind](0), type=part.type) if kind else self.cast(word, part.type)
+        values = mapped_parts(layout, lambda part: restored.get(part, part))
+        for position, kind in reversed(copied):
+            values[position] = self.contiguous(values[position], kind, self.emit(support.give_back, tape, self.product(values[position]), type=POINTERS[FLOAT]))
+        for result, value in zip(op.results, values):
+            self.bind(result, value)
+
+    def invoke(self, op: Op, function: Function) -> None:
+        args = [self.get(arg) for arg in op.args]
+        args = [value if param.type is TAPE else self.stored(value) if is_data(value) else self.as_given(param, value) for param, value in zip(function.body.params, args)]
+        types = [machine_type(result.type) for result in op.results]
+        if any(isinstance(result.type, Array) for result in op.results) or any(function in callees(other.body) for other in callees(function.body) if other is not function):
+            raise NotNative("only a function that calls itself and returns numbers can recurse natively")
+        if function not in self.functions:
+            self.define(function, args, types)
+        results = self.add(self.functions[function], [self.plus(self.depth, 1), self.stack(), self.blas, *parts_of(args)], [Value("", kind) for kind in types]).results
+        for pair in zip(op.results, results):
+            self.bind(*pair)
+
+    def define(self, function: Function, args: list[Any], types: list[Any]) -> None:
+        outer = self.scopes, self.region, self.depth, self.stacks, self.blas, self.loc
+        self.depth, self.stacks, self.blas = Value("depth", INT), {}, Value("dgemm", INT)
+        params = mapped_parts(args, lambda part: Value("", part.type))
+        self.region = body = Region([self.depth, self.stack(), self.blas, *parts_of(params)])  # type: ignore[list-item]
+        self.scopes, self.functions[function] = [(body, {})], Function(function.name, body, function.loc)
+        for pair in zip(function.body.params, params):
+            self.bind(*pair)
+        self.check(self.test(operator.lt, self.depth, min(sys.getrecursionlimit(), 5000) - 50))
+        mark, allocations, lasts = self.emit(operator.getitem, self.stack(), 0, type=INT), self.allocations, self.lasts
+        body.results = [self.cast(value, kind) for value, kind in zip(self.run(function.body), types)]
+        if self.allocations > allocations and self.lasts == lasts:
+            self.add(operator.setitem, [self.stack(), 0, mark])
+        self.scopes, self.region, self.depth, self.stacks, self.blas, self.loc = outer
+
+
+class Carrier:
+    """How one value goes round a loop: as numbers, in two buffers that take turns, or as a pointer."""
+
+    def __init__(self, code: Lowering, target: Value, first: Any, following: Operand) -> None:
+        self.code, self.target, self.first = code, target, code.as_given(target, first)
+        self.may_be_shared = code.aliases.root(target) in code.shared and following not in code.fresh
+        self.is_copied = is_data(first) and not (code.aliases.is_written(target) or self.may_be_shared or code.cautious or fixed_size(first.shape) == 0)
+        self.takes_turns = self.is_copied and fixed_size(first.shape) > MOST_SEPARATE
+        if self.takes_turns:
+            self.first, spare = code.copied(first, name=target.name), code.allocate(first.shape, first.kind)
+            self.entering = [self.first.pointer, spare.pointer]
+            return
+        if is_data(first):
+            self.first = code.separate(first, first.shape) if self.is_copied else code.stored(first)
+        self.keeps_layout = isinstance(self.first, Memory) and not code.cautious and fixed_size(first.shape) > 0
+        self.entering = [code.start_of(self.first)] if self.keeps_layout else parts_of(self.first)
+
+    def current(self, parts: Iterator[Operand]) -> Any:
+        if self.takes_turns:
+            self.now, self.next = (replace(self.first, pointer=next(parts)) for _ in range(2))
+            self.code.buffers.add(self.now.pointer)
+            return self.now
+        return replace(self.first, pointer=next(parts), offset=Const(0)) if self.keeps_layout else with_parts(self.first, parts)
+
+    def leaving(self, value: Any) -> Sequence[Operand]:
+        code = self.code
+        if not is_data(value):
+            return [code.as_given(self.target, value)]
+        if not self.is_copied and not code.aliases.is_written(self.target):
+            if self.may_be_shared:
+                raise NotNative("a loop may give back one of its inputs or a new array")
+            value = code.copied(value, lasting=True)
+        if self.is_copied or self.keeps_layout:
+            layouts = [(*each.shape, *(() if self.is_copied else each.strides)) for each in (value, self.first)]
+            for pair in zip(*layouts):
+                code.check(code.test(operator.eq, *pair), support.assume)
+        if self.takes_turns:
+            return [code.fill(self.next, value).pointer, self.now.pointer]
+        if self.is_copied:
+            return parts_of(code.separate(value, self.first.shape)) if fixed_size(value.shape) in (np.inf, fixed_size(self.first.shape)) else self.entering
+        return [code.start_of(value)] if self.keeps_layout else parts_of(value)

@@ -1,0 +1,162 @@
+"""Reads and writes, with NumPy's rules for negative indices, slices and overlap."""
+
+import operator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ssagrad.analysis.emitter import number
+from ssagrad.ir.nodes import Const, Operand, Value
+from ssagrad.ir.types import BOOL, INT
+from ssagrad.native import support
+from ssagrad.native.arrays import Arrays, Data, Formula, Index, Memory, Numbers, is_data
+from ssagrad.native.scalars import NotNative
+
+
+@dataclass
+class Slice:
+    start: Any
+    stop: Any
+    step: Any
+
+
+def is_none(value: Any) -> bool:
+    return isinstance(value, Const) and value.value is None
+
+
+class Indexing(Arrays):
+    cautious = False  # whether to allow for indices that turn out negative and for shapes that change in loops
+    lasting = False  # whether the result being made must outlive the present trip of its loop
+    is_settled = True  # whether nothing writes to that result afterwards
+    blas = Value("dgemm", INT)
+
+    def subscript(self, position: Operand, extent: Operand) -> Operand:
+        position = self.cast(position, INT)
+        lowest = self.lowest(position)
+        if lowest is not None and lowest < 0 or lowest is None and self.cautious:
+            position, lowest = self.choose(self.test(operator.lt, position, 0), self.plus(position, extent), position), None
+            if not self.is_derived:
+                self.check(self.test(operator.ge, position, 0))
+        elif not self.is_derived:
+            self.check(self.test(operator.ge, position, 0), support.assume)
+        if not self.is_derived:
+            self.check(self.test(operator.lt, position, extent))
+        return position
+
+    def bound(self, given: Any, extent: Operand, default: Operand, least: int) -> Operand:
+        """One end of a slice, between `least` and `extent + least`."""
+        if is_none(given):
+            return default
+        given = self.size(self.cast(given, INT))
+        is_negative = self.pure(operator.not_, self.test(operator.ge, given, 0), type=BOOL)
+        if isinstance(extent, Const) and isinstance(given, Const) or self.cautious:
+            value = self.at_least(self.choose(is_negative, self.plus(given, extent), given), least)
+            return self.choose(self.test(operator.le, value, self.plus(extent, least)), value, self.plus(extent, least))
+        value = self.plus(given, extent) if number(is_negative) else given
+        self.check(self.both(self.test(operator.ge, value, 0), self.test(operator.le, value, self.plus(extent, least))), support.assume)
+        return value
+
+    def sliced(self, part: Slice, extent: Operand) -> tuple[Operand, Operand, int]:
+        """The first position, the length and the step."""
+        step = 1 if is_none(part.step) else number(part.step)
+        if not step:
+            raise NotNative("the step of a slice is not known")
+        first, last = (Const(0), extent) if step > 0 else (self.plus(extent, -1), Const(-1))
+        start, stop = self.bound(part.start, extent, first, -(step < 0)), self.bound(part.stop, extent, last, -(step < 0))
+        length = self.minus(stop, start) if step > 0 else self.minus(start, stop)
+        if abs(step) > 1:
+            length = self.pure(operator.floordiv, self.plus(length, abs(step) - 1), abs(step), type=INT)
+        if self.cautious or isinstance(length, Const):
+            return start, self.at_least(length, 0), step
+        self.check(self.test(operator.ge, length, 0), support.assume)
+        return start, length, step
+
+    def expanded(self, index: Any, ndim: int) -> list[Any]:
+        """An index with an item for every axis."""
+        items = list(index) if isinstance(index, tuple) else [index]
+        at = next((k for k, item in enumerate(items) if isinstance(item, Const) and item.value is ...), len(items))
+        rest = items[:at] + items[at + 1 :]
+        if any(is_data(item) and item.kind == BOOL for item in rest):
+            raise NotNative("a mask has no native form")
+        return rest[:at] + [Slice(Const(None), Const(None), Const(None))] * (ndim - sum(not is_none(item) for item in rest)) + rest[at:]
+
+    def view(self, array: Memory, items: list[Any]) -> tuple[Memory, list[tuple[int, Any]]]:
+        """Apply the basic items. The axes that index arrays stand on are kept, and listed with those arrays."""
+        offset, shape, strides, gathered, axis = array.offset, [], [], [], 0  # type: ignore[var-annotated]
+        has_arrays = any(map(is_data, items))
+        for item in items:
+            if is_none(item):
+                shape, strides = [*shape, Const(1)], [*strides, Const(0)]
+                continue
+            extent, stride, axis = array.shape[axis], array.strides[axis], axis + 1
+            if isinstance(item, Slice):
+                start, length, step = self.sliced(item, extent)
+                offset, shape, strides = self.plus(offset, self.times(start, stride)), [*shape, length], [*strides, self.times(stride, step)]
+            elif has_arrays:
+                gathered.append((len(shape), item))
+                shape, strides = [*shape, extent], [*strides, stride]
+            else:
+                offset = self.plus(offset, self.times(self.subscript(item, extent), stride))
+        return replace(array, offset=offset, shape=tuple(shape), strides=tuple(strides)), gathered
+
+    def place(self, array: Data, index: Any) -> tuple[Memory, tuple[Operand, ...], Any]:
+        """Memory, the shape of what `index` selects from it, and the map from an index of that to one of the memory."""
+        view, gathered = self.view(self.stored(array), self.expanded(index, len(array.shape)))
+        if not gathered:
+            return view, view.shape, None
+        axes, first = [axis for axis, _ in gathered], gathered[0][0]
+        if axes != list(range(first, first + len(axes))):
+            raise NotNative("index arrays are not adjacent")
+        common = self.broadcast([item.shape for _, item in gathered if is_data(item)])
+        # Checked once and for all, since an element that nobody reads must still raise.
+        positions = [self.mapped(lambda k, n=view.shape[axis]: self.subscript(k, n), [item], INT) if is_data(item) else self.subscript(item, view.shape[axis]) for axis, item in gathered]
+        positions = [self.copied(each) if is_data(each) else each for each in positions]
+
+        def locate(outer: Index) -> Index:
+            middle = outer[first : first + len(common)]
+            return (*outer[:first], *(self.element(each, middle) for each in positions), *outer[first + len(common) :])
+
+        return view, (*view.shape[:first], *common, *view.shape[first + len(axes) :]), locate
+
+    def read(self, array: Data, index: Any, as_number: bool) -> Any:
+        items = self.expanded(index, len(array.shape))
+        if all(is_none(item) or isinstance(item, Slice) and all(map(is_none, vars(item).values())) for item in items) and not as_number:
+            axes = iter(range(len(items)))
+            return self.rearranged(array, [None if is_none(item) else next(axes) for item in items])
+        parts = [part for item in items for part in (vars(item).values() if isinstance(item, Slice) else [item])]
+        if isinstance(array, Numbers) and all(isinstance(part, Const) for part in parts):
+            try:
+                found = array.items[(*(slice(*(part.value for part in vars(item).values())) if isinstance(item, Slice) else item.value for item in items), ...)]
+            except IndexError:
+                raise NotNative("an index is out of range") from None
+            return found[()] if as_number else Numbers(tuple(map(Const, found.shape)), array.kind, found)
+        view, shape, locate = self.place(array, index)
+        if locate is None:
+            return self.element(view, ()) if as_number else view
+        return Formula(shape, view.kind, lambda outer: self.element(view, locate(outer)), view.reads, 3, [None])
+
+    def write(self, array: Memory, index: Any, value: Any, combine: Any = None) -> None:
+        """`array[index] = value`, or the same with the operator `combine`, element by element."""
+        if is_data(index) and index.kind == BOOL and not is_data(value) and combine is None and len(index.shape) == len(array.shape):
+            for pair in zip(index.shape, array.shape):
+                self.same_extent(*pair)
+            index, value = Const(...), self.mapped(lambda test, old: self.choose(test, self.cast(value, array.kind), old), [index, array], array.kind)
+        target, shape, locate = self.place(array, index)
+        self.fit(value, shape)
+        if is_data(value) and value.reads & array.reads and (locate or not self.only_reads_in_place(value, target)):
+            value = self.computed(value)
+        value = self.ready(value, shape)
+
+        def update(outer: Index) -> None:
+            inner, item = locate(outer) if locate else outer, self.element(value, outer)
+            self.put(target, inner, self.compute(combine, [self.element(target, inner), item], target.kind) if combine else item)
+
+        self.nest(shape, update)  # type: ignore[arg-type]
+
+    def only_reads_in_place(self, value: Data, target: Memory) -> bool:
+        """Whether each element of `value` needs only the element of `target` that it replaces."""
+
+        def layout(array: Memory) -> list[Any]:
+            return [number(each) if isinstance(each, Const) else each for each in (array.pointer, array.offset, *array.shape, *array.strides)]
+
+        parts = value.parts if isinstance(value, Formula) else [value]
+        return all(part is not None and (not part.reads & target.reads or layout(part) == layout(target)) for part in parts)

@@ -1,0 +1,179 @@
+"""The source of a kernel, and of the Python function that prepares its inputs and collects its results."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numba
+import numpy as np
+
+from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.emitter import number
+from ssagrad.codegen.function import write_function
+from ssagrad.codegen.module import Module
+from ssagrad.ir.builder import Builder
+from ssagrad.ir.dead_code import remove_dead_code
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Value, callees
+from ssagrad.ir.types import BOOL, FLOAT, INT, Array, Named, Scalar, Tuple
+from ssagrad.ir.verifier import verify_if_asked
+from ssagrad.native import support
+from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Data, Memory, fixed_size, is_data
+from ssagrad.native.control import Lowering
+from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
+from ssagrad.runtime import intrinsics, workspace
+
+EFFECTS = {operator.setitem, support.require, support.assume, support.expect_finite, support.take, support.give_back, support.gemm, support.eliminate}
+SIGNATURE_NAMES = {FLOAT: "float64", INT: "int64", BOOL: "boolean"}
+
+SmallExtents = tuple[tuple[int | None, ...], ...]  # for each input, those of its lengths that a kernel takes as fixed
+
+
+def small_extents(inputs: Sequence[Any]) -> SmallExtents:
+    return tuple(tuple(extent if extent <= MOST_SEPARATE else None for extent in np.shape(value)) for value in inputs)
+
+
+class KernelBuilder(Lowering):
+    def __init__(self, function: Function, extents: SmallExtents, cautious: bool) -> None:
+        body = function.body
+        super().__init__(body, cautious)
+        self.source, self.memory, self.blas = function, Value("memory", Array(np.dtype(float), 1)), Value("dgemm", INT)
+        self.constants = list(dict.fromkeys(arg for op in all_ops(body) for arg in (*op.args, *(r for region in op.regions for r in region.results)) if isinstance(arg, Const) and isinstance(arg.type, Array)))
+        self.extent_names: dict[Operand, tuple[Value, int]] = {}
+        given = [*zip(body.params, extents), *zip(self.constants, small_extents([each.value for each in self.constants]))]
+        self.inputs = [self.admit(value, fixed) for value, fixed in given]
+        self.outputs: list[tuple[Value, Memory]] = []  # arrays that the caller makes
+        self.homes = {result: self.home for result in body.results if result in self.fresh and self.aliases.root(result) not in self.aliases.joined}
+        self.numbers: list[Operand] = []
+        self.results = [self.give(*pair) for pair in zip(body.results, self.run(body))]
+        self.function = self.finish()
+
+    def admit(self, value: Operand, fixed: Sequence[int | None]) -> Value:
+        kind, name = machine_type(value.type), getattr(value, "name", "constant")
+        if isinstance(value.type, Scalar):
+            self.values[value] = Value(name, kind)
+            return self.values[value]
+        if not fixed:
+            raise NotNative("an array has no dimensions")
+        param, shape = Value(f"{name}_array", value.type), []
+        for axis, wanted in enumerate(fixed):
+            extent = self.pure(operator.getitem, self.pure(getattr, param, "shape", type=Tuple(())), axis, type=INT)
+            self.bits[extent], self.least[extent], self.extent_names[extent] = SIZE_BITS, 0, (param, axis)
+            self.check(self.test(operator.gt, extent, MOST_SEPARATE) if wanted is None else self.test(operator.eq, extent, wanted), support.assume)
+            self.least[extent] = MOST_SEPARATE + 1
+            shape.append(extent if wanted is None else Const(wanted))
+        self.bind(value, self.contiguous(tuple(shape), kind, self.emit(support.data_of, param, type=POINTERS[kind], name=name)))  # type: ignore[arg-type]
+        return param
+
+    def home(self, array: Data, even_if_small: bool = False) -> Memory | None:
+        """An array from the caller to make a result in, if the caller can know its shape."""
+        is_known = all(isinstance(extent, Const) or extent in self.extent_names for extent in array.shape)
+        if not is_known or fixed_size(array.shape) <= MOST_LOCAL and not even_if_small or len(self.scopes) > 1:
+            return None
+        param = Value("out", Array(np.dtype(CLASSES[array.kind]), len(array.shape)))
+        self.outputs.append((param, self.contiguous(array.shape, array.kind, self.emit(support.data_of, param, type=POINTERS[array.kind]))))
+        return self.outputs[-1][1]
+
+    def give(self, result: Operand, value: Any) -> Any:
+        """How the caller finds a result: among the numbers, as one of its own arrays, or at an address."""
+        if not is_data(value):
+            if isinstance(result.type, Scalar) and int in result.type.classes and value.type == FLOAT:
+                self.check(self.test(operator.ne, value, self.pure(np.floor, value, type=FLOAT)))  # or it may be an int
+            self.numbers.append(value)
+            return len(self.numbers) - 1
+        made = next((param for param, home in self.outputs if home.pointer is getattr(value, "pointer", None) and result in self.homes), None)
+        is_shared = self.aliases.root(result) in self.shared or sum(self.aliases.root(other) is self.aliases.root(result) for other in self.source.body.results) > 1
+        if made is None and not is_shared and (home := self.home(value, even_if_small=True)):
+            made = self.fill(home, value) and self.outputs[-1][0]
+        if made is not None:
+            return made
+        if not self.aliases.is_written(result) and not (is_shared and isinstance(value, Memory) and result not in self.fresh and not self.is_temporary(value)):
+            value = self.copied(value, lasting=True)
+        elif not self.is_contiguous(value):
+            raise NotNative("a result is a view")
+        elif not is_shared:
+            value = self.copied(value, lasting=True)
+        self.numbers += [self.pure(support.address_of, self.start_of(value), type=INT), *value.shape]
+        return range(len(self.numbers) - len(value.shape) - 1, len(self.numbers))
+
+    def is_temporary(self, array: Memory) -> bool:
+        return array.pointer in self.buffers
+
+    def finish(self) -> Function:
+        body, start = self.region, Builder(derived=True)
+        base = start.emit(support.address_of, start.emit(support.data_of, self.memory))
+        share = start.emit(operator.mul, start.emit(operator.floordiv, start.emit(len, self.memory), len(self.stacks) or 1), 8, name="share")
+        body.results = [self.emit(intrinsics.make_tuple, *self.numbers, type=Tuple(()))] if self.numbers else []
+        remove_dead_code(body, lambda op: op.prim not in EFFECTS and op.prim is not Form.RAISE)
+        used = set(body.used())
+        for position, stack in enumerate(stack for stack in self.stacks.values() if stack in used):
+            start.add(support.pointer_to, [start.emit(support.local, 2), 0], [stack])
+            for cell in (0, 1):
+                start.add(operator.setitem, [stack, cell, start.emit(operator.add, base, start.emit(operator.mul, share, position + cell))])
+        body.ops[:0] = start.region.ops if used & set(self.stacks.values()) else []
+        self.uses_blas = self.blas in used
+        body.params = [self.memory, *self.inputs, *(param for param, _ in self.outputs), *[self.blas] * self.uses_blas]
+        function = Function(f"{self.source.name}_kernel", body, self.source.loc)
+        verify_if_asked(function)
+        return function
+
+
+def signature_name(type_: Any) -> str:
+    if isinstance(type_, Array):
+        return f"{SIGNATURE_NAMES[machine_type(type_)]}[{':, ' * (type_.ndim - 1)}::1]"
+    kind = next((kind for kind, pointer in POINTERS.items() if pointer == type_), None)
+    return f"CPointer({SIGNATURE_NAMES[kind]})" if kind else SIGNATURE_NAMES[type_]
+
+
+def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> str:
+    """Add a kernel to `module`, and give the name of the function `(memory, *inputs) -> results` that calls it."""
+
+    spell = module.spell
+
+    def decorator(function: Function) -> str:
+        options = f'error_model="numpy", nogil=True{", cache=True" * cache}'
+        if function is kernel.function:
+            return f"{spell(numba)}.njit({options})"
+        results = [signature_name(result.type) for result in function.body.results]
+        returned = "void" if not results else results[0] if len(results) == 1 else f"Tuple(({', '.join(results)}))"
+        return f'{spell(numba)}.njit("{returned}({", ".join(signature_name(param.type) for param in function.body.params)})", {options})'
+
+    name, namer, source = write_function(module, kernel.function, decorator=decorator), module.namer, kernel.source.body
+    entry, caller, numbers = namer.new(f"{name}_entry"), namer.new(f"call_{name}"), namer.new("numbers")
+    names = {param: namer.new(param.name or "value") for param in kernel.function.body.params}
+    given = [names[param] for param in kernel.inputs[: len(source.params)]]
+    lent, lines = list(given), []
+    for position, param in enumerate(source.params):
+        if isinstance(param.type, Array):
+            lent[position] = namer.new(f"{given[position]}_lent")
+            if kernel.aliases.is_written(param):
+                lines.append(f"if not {given[position]}.flags.writeable: raise ArithmeticError")
+            lines.append(f"{lent[position]} = " + (f"{given[position]}.copy()" if kernel.aliases.is_written(param) else f"{spell(np.ascontiguousarray)}({given[position]})"))
+    lent += [f"{spell(np.ascontiguousarray)}({spell(constant.value)})" for constant in kernel.constants]
+    arrays = dict(zip(kernel.inputs, lent))
+    for param, home in kernel.outputs:
+        extents = [str(number(each)) if isinstance(each, Const) else "{}.shape[{}]".format(arrays[kernel.extent_names[each][0]], kernel.extent_names[each][1]) for each in home.shape]
+        lines.append(f"{names[param]} = {spell(np.empty)}(({''.join(f'{extent}, ' for extent in extents)}){'' if home.kind == FLOAT else ', ' + CLASSES[home.kind].__name__})")
+    blas = namer.new("DGEMM") if kernel.uses_blas else ""
+    lines.append(f"{numbers} = {entry}({', '.join([names[kernel.memory], *lent, *(names[param] for param, _ in kernel.outputs), *[blas] * kernel.uses_blas])})")
+    places = [(result, place) for result, place in zip(source.results, kernel.results) if isinstance(place, range)]
+    found = {place: namer.new("result") for _, place in places}
+    if places:
+        described = ", ".join(f"({spell(result.type.dtype)}, *{numbers}[{place.start}:{place.stop}])" for result, place in places)  # type: ignore[attr-defined]
+        inputs = [", ".join(each for each, param in zip(group, source.params) if isinstance(param.type, Array)) for group in (lent, given)]
+        lines.append(f"[{', '.join(found.values())}] = {spell(workspace.arrays_at)}({names[kernel.memory]}, [{described}], [{inputs[0]}], [{inputs[1]}])")
+    lines += [f"{own}[...] = {copy}" for own, copy, param in zip(given, lent, source.params) if kernel.aliases.is_written(param)]
+
+    def result_text(result: Operand, place: Any) -> str:
+        if not isinstance(place, int):
+            return found[place] if isinstance(place, range) else names[place]
+        cls = result.type.dtype.type  # type: ignore[attr-defined]
+        return f"{spell(cls)}({numbers}[{place}])" if cls in result.type.classes else f"{numbers}[{place}]"  # type: ignore[attr-defined]
+
+    lines.append(f"return ({''.join(f'{result_text(*pair)}, ' for pair in zip(source.results, kernel.results))})")
+    signature = "".join(f"{signature_name(param.type)}, " for param in kernel.function.body.params)
+    for line in ("", "", f'{entry} = {name}.compile("({signature})")', *[f"{blas} = {spell(workspace.blas_address)}()"] * kernel.uses_blas, "", ""):
+        module.add(line)
+    module.add(f"def {caller}({', '.join([names[kernel.memory], *given])}):")
+    for line in lines:
+        module.add(f"    {line}")
+    return caller

@@ -1,0 +1,155 @@
+"""Lower typed IR to loops over machine numbers.
+
+An array operation gives a formula, which is fused into its user. It is stored only if it would otherwise be computed
+too often, or if the memory that it reads is about to change.
+"""
+
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.aliases import Aliases
+from ssagrad.analysis.effects import WRITES, all_ops, is_elementwise, is_view, may_raise
+from ssagrad.analysis.emitter import number
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
+from ssagrad.ir.types import BOOL, FLOAT, INT, OBJECT, RANGE, TAPE, Array, Scalar
+from ssagrad.native import support
+from ssagrad.native.arrays import MOST_SEPARATE, Formula, Memory, Numbers, fixed_size, is_data
+from ssagrad.native.forms import FORMS
+from ssagrad.native.indexing import Indexing, Slice
+from ssagrad.native.scalars import LIBM, NAMESAKES, UNCHANGED, NotNative, machine_type
+from ssagrad.runtime import intrinsics, primitives
+from ssagrad.runtime.binding import bind, call_plainly
+
+MOST_REPEATED = 8  # the cost of a formula that is computed again for each of its users
+SLOW = LIBM | {operator.truediv, operator.floordiv, operator.mod, np.logaddexp, np.cbrt, np.exp2}
+COMBINATIONS = {**primitives.UPDATES, primitives.scatter_add: operator.add}
+
+
+class Operations(Indexing):
+    """Everything but control flow."""
+
+    def __init__(self, body: Region, cautious: bool) -> None:
+        super().__init__()
+        self.cautious = cautious
+        self.aliases = Aliases(body)
+        self.values: dict[Operand, Any] = {}
+        self.homes: dict[Value, Any] = {}  # where a result of the kernel should be made, given its shape
+        self.returned = {self.aliases.root(result) for result in body.results}
+
+    def get(self, operand: Operand) -> Any:
+        if isinstance(operand, Value) or operand in self.values:
+            return self.values[operand]
+        return self.constant(operand.value)
+
+    def constant(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(self.constant, value))
+        if isinstance(value, slice):
+            return Slice(*map(self.constant, (value.start, value.stop, value.step)))
+        return self.cast(Const(value), machine_type(type_)) if isinstance(type_ := Const(value).type, Scalar) else Const(value)
+
+    def is_lasting(self, value: Value) -> bool:
+        """Whether memory may still be in use after the trip in which it was allocated."""
+        return self.aliases.root(value) in self.aliases.joined and self.aliases.is_written(value)
+
+    def bind(self, value: Value, lowered: Any) -> None:
+        if isinstance(lowered, Memory) and self.aliases.is_written(value):
+            lowered = replace(lowered, reads=frozenset({self.aliases.root(value)}))
+        if isinstance(lowered, Value) and not lowered.name:
+            lowered.name = value.name
+        self.values[value] = lowered
+
+    def run(self, region: Region) -> list[Any]:
+        uses: Counter[Operand] = Counter(region.results)
+        last: dict[Operand, int] = defaultdict(int, dict.fromkeys(region.results, len(region.ops)))
+        nested = [[value for inner in op.regions for value in inner.free()] for op in region.ops]
+        for position, op in enumerate(region.ops):
+            for value in (*op.args, *nested[position]) if op.prim not in (primitives.shape_of, len) else ():
+                last[value] = max(last[value], position)
+            uses.update(dict.fromkeys(op.args if op.prim not in (primitives.shape_of, len) else (), 1))
+        pending: list[Value] = []
+        for position, op in enumerate(region.ops):
+            self.loc, self.is_derived = op.loc or self.loc, op.derived
+            written = self.aliases.written_by(op)
+            is_control = bool(op.regions) or isinstance(op.prim, Function)
+            pending = [value for value in pending if isinstance(self.values[value], Formula) and last[value] >= position]
+            for value in pending:
+                formula = self.values[value]
+                outlives = last[value] > position or is_control
+                if outlives and formula.reads & written or formula.cost and value in nested[position]:
+                    self.values[value] = self.computed(formula, value.name)
+            try:
+                self.step(op)
+            except NotNative as error:
+                error.op = error.op or op
+                raise
+            for result in op.results:
+                if isinstance(self.values.get(result), Formula | Numbers) and not is_control:
+                    self.bind(result, self.settle(op, result, uses[result]))
+                    pending.append(result)
+        return [self.get(result) for result in region.results]
+
+    def settle(self, op: Op, result: Value, uses: int) -> Any:
+        """Decide where a new array lives."""
+        array = self.values[result]
+        if result in self.homes and (home := self.homes[result](array)) is not None:
+            return self.fill(home, array)
+        if self.aliases.is_written(result):
+            return self.copied(array, self.is_lasting(result), result.name)
+        if isinstance(array, Numbers) or fixed_size(array.shape) > MOST_SEPARATE and (uses <= 1 or array.cost <= MOST_REPEATED):
+            return array
+        return self.computed(array, result.name)
+
+    def step(self, op: Op) -> None:
+        if op.prim is Form.RAISE:
+            self.check(Const(False), support.expect_finite if op.derived else support.require)
+        elif op.results and op.result.type is OBJECT:
+            self.values[op.result] = None  # a message for an error, which Python will raise
+        elif op.prim is intrinsics.make_list:
+            self.values[op.result] = self.stack(op.result)
+        elif op.prim is range:
+            self.values[op.result] = [self.size(self.cast(self.get(arg), INT)) for arg in op.args]
+        elif op.prim in WRITES:
+            self.write(*map(self.get, op.args), COMBINATIONS.get(op.prim))  # type: ignore[call-arg]
+        else:
+            lowered = self.call(op, [self.get(arg) for arg in op.args])
+            if op.results:
+                self.bind(op.result, lowered)
+
+    def call(self, op: Op, args: list[Any]) -> Any:
+        type_ = op.result.type if op.results else None
+        kind = machine_type(type_) if isinstance(type_, Array | Scalar) else None
+        if op.prim is operator.getitem:
+            return args[0][number(args[1])] if isinstance(args[0], tuple) else self.read(*args, isinstance(type_, Scalar))  # type: ignore[call-arg]
+        if op.prim in FORMS:
+            if bind(FORMS[op.prim], [self, kind, *args], op.keywords, lambda *_: None, tuple, dict) is None:
+                raise NotNative(f"`{op.prim.__name__}` has no native form with these options")  # type: ignore[union-attr]
+            self.lasting, self.is_settled = bool(op.results) and self.is_lasting(op.result), not op.results or self.aliases.is_settled(op.result, op)
+            result = call_plainly(FORMS[op.prim], [self, kind, *args], op.keywords)
+            return self.element(result, ()) if isinstance(type_, Scalar) else result
+        is_known = is_elementwise(op) or op.prim in NAMESAKES or op.prim in UNCHANGED or op.prim in (np.where, operator.invert)
+        if op.keywords or kind is None or not is_known and not all(isinstance(arg.type, Scalar) for arg in op.args):
+            raise NotNative(f"`{getattr(op.prim, '__name__', op.prim)}` has no native form")
+        if is_view(op):
+            return args[0]
+        args = args[:1] if op.prim is primitives.convert else args
+        if not any(map(is_data, args)) and isinstance(type_, Scalar):
+            return self.compute(op.prim, args, kind, may_raise(op) and not type_.is_numpy)
+        if isinstance(type_, Scalar) and any(is_data(arg) and arg.shape for arg in args):
+            raise NotNative("an array is taken for a number")
+        is_derived = op.derived
+
+        def element(*items: Operand) -> Operand:
+            outer, self.is_derived = self.is_derived, is_derived
+            result = self.compute(op.prim, items, kind)
+            self.is_derived = outer
+            return result
+
+        is_slow = NAMESAKES.get(op.prim, op.prim) in SLOW or NAMESAKES.get(op.prim, op.prim) is operator.pow and number(args[1]) not in (2, 3)
+        result = self.mapped(element, args, kind, 20 if is_slow else 1)
+        return self.element(result, ()) if isinstance(type_, Scalar) else result

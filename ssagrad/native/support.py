@@ -1,0 +1,167 @@
+"""What kernels call. Kernels work on raw pointers, so Numba has no arrays to count references to or to check.
+
+A stack is two integers: the address of its top, and that of its limit. Temporaries and tapes each have one, in
+memory that the caller lends. A kernel gives up by raising, which `runtime.workspace` explains.
+"""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+def raise_unless(context: Any, builder: Any, condition: Any, error: type) -> Any:
+    with cgutils.if_unlikely(builder, builder.not_(condition)):
+        context.call_conv.return_user_exc(builder, error, ())
+    return context.get_dummy_value()
+
+
+@intrinsic
+def require(typing: Any, condition: Any) -> Any:
+    """Leave the call to Python unless `condition` holds."""
+    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(context, builder, args[0], ArithmeticError)
+
+
+@intrinsic
+def assume(typing: Any, condition: Any) -> Any:
+    """Ask for a more general kernel unless `condition` holds."""
+    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(context, builder, args[0], LookupError)
+
+
+@intrinsic
+def expect_finite(typing: Any, condition: Any) -> Any:
+    """Ask for the careful kernel unless `condition` holds."""
+    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(context, builder, args[0], FloatingPointError)
+
+
+@intrinsic
+def data_of(typing: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.make_array(signature.args[0])(context, builder, args[0]).data
+
+    return types.CPointer(array.dtype)(array), generate
+
+
+@intrinsic(prefer_literal=True)
+def local(typing: Any, count: Any) -> Any:
+    """Room for a fixed number of floats in the kernel's frame."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        room = cgutils.alloca_once(builder, ir.ArrayType(ir.DoubleType(), max(count.literal_value, 1)), zfill=False)
+        return builder.bitcast(room, ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(count), generate
+
+
+@intrinsic
+def pointer_to(typing: Any, place: Any, sample: Any) -> Any:
+    """A pointer or an address, as a pointer to numbers like `sample`."""
+    result = types.CPointer(types.unliteral(sample))
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        convert = builder.bitcast if isinstance(place, types.CPointer) else builder.inttoptr
+        return convert(args[0], context.get_value_type(result))
+
+    return result(place, sample), generate
+
+
+@intrinsic
+def address_of(typing: Any, pointer: Any) -> Any:
+    return types.int64(pointer), lambda context, builder, _, args: builder.ptrtoint(args[0], ir.IntType(64))
+
+
+@intrinsic
+def shifted(typing: Any, pointer: Any, count: Any) -> Any:
+    return pointer(pointer, types.int64), lambda context, builder, _, args: builder.gep(args[0], [args[1]])
+
+
+@intrinsic
+def take(typing: Any, stack: Any, count: Any) -> Any:
+    """Room for `count` floats on a stack."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        top, word = builder.load(args[0]), ir.IntType(64)
+        end = builder.add(top, builder.mul(args[1], word(8)))
+        raise_unless(context, builder, builder.icmp_signed("<=", end, builder.load(builder.gep(args[0], [word(1)]))), BufferError)
+        builder.store(end, args[0])
+        return builder.inttoptr(top, ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(stack, types.int64), generate
+
+
+@intrinsic
+def give_back(typing: Any, stack: Any, count: Any) -> Any:
+    """The last `count` floats that were taken from a stack."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        top = builder.sub(builder.load(args[0]), builder.mul(args[1], ir.IntType(64)(8)))
+        builder.store(top, args[0])
+        return builder.inttoptr(top, ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(stack, types.int64), generate
+
+
+@intrinsic
+def select(typing: Any, condition: Any, first: Any, second: Any) -> Any:
+    result = types.unliteral(first)
+    return result(types.boolean, result, result), lambda context, builder, _, args: builder.select(*args)
+
+
+@intrinsic
+def add_unordered(typing: Any, total: Any, term: Any) -> Any:
+    """An addition that may be reassociated, so that a sum can use vector registers."""
+    signature = types.float64(types.float64, types.float64)
+    return signature, lambda context, builder, _, args: builder.fadd(*args, flags=["reassoc", "nsz"])
+
+
+@numba.njit(error_model="numpy")
+def eliminate(a: Any, b: Any, n: int, columns: int) -> float:
+    """Overwrite `b` with the solution of `a @ x = b`, by partial pivoting, and give the determinant of `a`."""
+    determinant = 1.0
+    for k in range(n):
+        best = k
+        for i in range(k + 1, n):
+            if abs(a[i * n + k]) > abs(a[best * n + k]):
+                best = i
+        if best != k:
+            determinant = -determinant
+            for j in range(n):
+                a[k * n + j], a[best * n + j] = a[best * n + j], a[k * n + j]
+            for j in range(columns):
+                b[k * columns + j], b[best * columns + j] = b[best * columns + j], b[k * columns + j]
+        determinant *= a[k * n + k]
+        if a[k * n + k] == 0:
+            return 0.0
+        for i in range(k + 1, n):
+            factor = a[i * n + k] / a[k * n + k]
+            for j in range(k + 1, n):
+                a[i * n + j] -= factor * a[k * n + j]
+            for j in range(columns):
+                b[i * columns + j] -= factor * b[k * columns + j]
+    for k in range(n - 1, -1, -1):
+        for j in range(columns):
+            for i in range(k + 1, n):
+                b[k * columns + j] -= a[k * n + i] * b[i * columns + j]
+            b[k * columns + j] /= a[k * n + k]
+    return determinant
+
+
+@intrinsic
+def gemm(typing: Any, routine: Any, flips: Any, sizes: Any, strides: Any, a: Any, b: Any, out: Any) -> Any:
+    """Call the `dgemm` of BLAS at the address `routine`, with Fortran's conventions."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def cells(group: Any, width: int) -> list[Any]:
+            return [cgutils.alloca_once_value(builder, builder.trunc(item, ir.IntType(width))) for item in cgutils.unpack_tuple(builder, group)]
+
+        one, zero = (cgutils.alloca_once_value(builder, ir.DoubleType()(number)) for number in (1.0, 0.0))
+        lda, ldb, ldc = cells(args[3], 32)
+        given = [*cells(args[1], 8), *cells(args[2], 32), one, args[4], lda, args[5], ldb, zero, args[6], ldc]
+        builder.call(builder.inttoptr(args[0], ir.FunctionType(ir.VoidType(), [each.type for each in given]).as_pointer()), given)
+        return context.get_dummy_value()
+
+    pair, triple = types.UniTuple(types.int64, 2), types.UniTuple(types.int64, 3)
+    return types.void(types.int64, pair, triple, triple, a, b, out), generate

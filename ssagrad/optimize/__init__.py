@@ -1,0 +1,1 @@
+"""Passes over typed IR. Each changes a region and its callees in place, and keeps their meaning."""

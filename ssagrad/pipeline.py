@@ -1,0 +1,131 @@
+"""The order of the passes from typed IR to functions that run."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.activity import find_active
+from ssagrad.analysis.aliases import Aliases, flows
+from ssagrad.analysis.effects import all_ops, is_view
+from ssagrad.analysis.inference import Untypable
+from ssagrad.autodiff.forward import Tangents
+from ssagrad.autodiff.sweeps import Sweeps, fuse, make_sweeps, separate
+from ssagrad.codegen.function import write_function
+from ssagrad.codegen.module import Module
+from ssagrad.ir.builder import Builder, copy_function
+from ssagrad.ir.nodes import Form, Function, Op, Region, Value, reachable
+from ssagrad.ir.types import OBJECT, Array, Numeric, Scalar, Tuple
+from ssagrad.ir.verifier import verify_if_asked
+from ssagrad.optimize.cleanup import optimise
+from ssagrad.runtime import intrinsics, primitives
+from ssagrad.runtime.units import Signature
+from ssagrad.specialize.calls import Specialiser
+from ssagrad.specialize.entry import Specialisation
+from ssagrad.specialize.guards import Guards
+
+
+def types_are_erased() -> bool:
+    """A switch for tests: with it on, nothing is specialised."""
+    return bool(os.environ.get("SSAGRAD_ERASE_TYPES"))
+
+
+def optimised(function: Function) -> Function:
+    function = copy_function(function)
+    optimise(function.body)
+    verify_if_asked(function)
+    return function
+
+
+def for_python(function: Function, as_tuple: bool = True) -> Function:
+    """The function as it is printed. NumPy is silenced once, where the first derivative starts, if it could warn."""
+    function = copy_function(function)
+    body = function.body
+    start = next((k for k, op in enumerate(body.ops) if any(each.prim is primitives.silence for each in all_ops(Region(ops=[op])))), None)
+    rest = Region(ops=body.ops[start:] if start is not None else [])
+    could_warn = any(isinstance(arg.type, Array) or isinstance(arg.type, Scalar) and any(issubclass(cls, np.generic) for cls in arg.type.classes) or op.prim in (primitives.divide, primitives.power) or type(op.prim) is np.ufunc for op in all_ops(rest) for arg in op.args)
+    marker = Op(primitives.silence, [], [])
+    if could_warn:
+        body.ops.insert(start, marker)  # type: ignore[arg-type]
+    for region in (each for outer in reachable(body) for each in outer.regions()):
+        region.ops = [op for op in region.ops if op.prim is not primitives.silence or op is marker]
+    if as_tuple and len(body.results) < 2:
+        body.results = [Builder(body, derived=True).emit(intrinsics.make_tuple, *body.results, type=Tuple(()))]
+    return function
+
+
+def load_python(function: Function) -> Callable[..., tuple]:
+    module = Module()
+    name = write_function(module, for_python(function))
+    return module.load(function.name)[name]
+
+
+def compiler() -> Specialiser:
+    """What a transform needs to inline rules."""
+    return Specialiser(Guards(Module()))
+
+
+def signature_of(typed: Specialisation) -> Signature:
+    body = typed.function.body
+    aliases = Aliases(body)
+    active = find_active(body, [param for param in body.params if param in typed.guards.active], aliases)
+    views = {op.result for op in all_ops(body) if is_view(op)}
+    moves = list(flows(body))
+    while more := {target for _, target, source in moves if source in views} - views:
+        views |= more
+    roots = [aliases.root(value) for value in (*body.params, *body.results)]
+    if any(result in views and result in active and roots.count(aliases.root(result)) > 1 for result in body.results):
+        raise Untypable("a result is a view of memory that the caller has too")
+    tells = any(op.results and op.result.type is OBJECT and isinstance(op.prim, type) and any(isinstance(arg.type, Numeric) and arg in active for arg in op.args) for op in all_ops(body) if not isinstance(op.prim, Form))
+    return Signature(
+        shadowed=[k for k, param in enumerate(body.params) if param in active and isinstance(param.type, Array)],
+        numbers=[k for k, param in enumerate(body.params) if param in active and not isinstance(param.type, Array)],
+        written=typed.written,
+        seeded=[k for k, result in enumerate(body.results) if result in active],
+        is_tidy=not (typed.written or typed.outputs.writes_back or tells),
+        writes_back=typed.outputs.writes_back,
+    )
+
+
+def sweeps_of(function: Function, signature: Signature) -> Sweeps:
+    body = copy_function(function).body
+    inputs = [body.params[k] for k in sorted([*signature.shadowed, *signature.numbers])]
+    return make_sweeps(compiler(), body, inputs, signature.seeded, given_shadows=True)
+
+
+def forward_and_pullback(function: Function, signature: Signature) -> tuple[Function, Function, Sequence[int], bool]:
+    """The two sweeps, the arrays that the tape keeps, and whether the pullback can run more than once."""
+    sweeps = sweeps_of(function, signature)
+    forward, reverse, kept = separate(sweeps)
+    values = [*forward.params[1 : len(function.body.params) + 1], *forward.results]
+    positions = [k for k, value in enumerate(values) if value in kept and k not in signature.written]
+    reverse.ops.insert(0, Op(primitives.silence, [], []))
+    pair = Function(f"{function.name}_forward", forward), Function(f"{function.name}_pullback", reverse)
+    for each in pair:
+        verify_if_asked(each)
+    return *pair, positions, not sweeps.shadows_in_forward
+
+
+def recomputing_pullback(function: Function, signature: Signature) -> Function:
+    """`(*inputs, *shadows, *seeds) -> cotangents`, for a call that is known to have succeeded."""
+    sweeps = sweeps_of(function, signature)
+    sweeps.forward.results = []
+    result = Function(f"{function.name}_pullback", fuse(sweeps, frugal=True))
+    verify_if_asked(result)
+    return result
+
+
+def with_tangents(function: Function, signature: Signature) -> Function:
+    function = optimised(function)
+    body, code = function.body, compiler()
+    inputs: list[Value] = [body.params[k] for k in (*signature.shadowed, *signature.numbers)]
+    code.derived = True
+    transform = Tangents(code, body, inputs)
+    body.params += transform.define(inputs)
+    transform.transform(body)
+    with code.inside(body):
+        body.results += [transform.of(body.results[k]) for k in signature.seeded]
+    body.ops.insert(0, Op(primitives.silence, [], []))
+    return optimised(replace(function, name=f"{function.name}_tangent"))

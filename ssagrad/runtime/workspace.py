@@ -1,0 +1,58 @@
+"""The memory that is lent to native kernels, and what to do when one gives up.
+
+A kernel writes only to copies of its inputs, so it can give up at any point by raising: `BufferError` for more
+memory, `LookupError` for a more general kernel, and `ArithmeticError` to leave the call to Python.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+FIRST_WORDS = 1 << 23  # untouched pages cost nothing
+MOST_KEPT_WORDS = 1 << 26
+SPARE: list[np.ndarray] = []
+
+
+class Workspace:
+    """Calls `function(memory, *inputs)` with as much memory as it has been found to need."""
+
+    def __init__(self, function: Callable[..., tuple]) -> None:
+        self.function, self.words = function, FIRST_WORDS
+
+    def run(self, *inputs: Any) -> tuple:
+        while True:
+            try:
+                memory = SPARE.pop()
+            except IndexError:
+                memory = np.empty(self.words)
+            if len(memory) < self.words:
+                memory = np.empty(self.words)
+            try:
+                return self.function(memory, *inputs)
+            except BufferError:
+                self.words = 4 * len(memory)
+            finally:
+                if len(memory) <= MOST_KEPT_WORDS:
+                    SPARE.append(memory)
+
+
+def arrays_at(memory: np.ndarray, places: Sequence[tuple], lent: Sequence[np.ndarray], inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Results given as `(dtype, address, *shape)`: one of `inputs`, whose copy in `lent` is there, or a new array."""
+    found = {(copy.dtype, copy.ctypes.data, *copy.shape): array for copy, array in zip(lent, inputs) if copy.size}
+    results = []
+    for dtype, address, *shape in places:
+        key = np.dtype(dtype), address, *shape
+        if key not in found:
+            offset = address - memory.ctypes.data
+            if not 0 <= offset <= memory.nbytes:
+                raise ArithmeticError("a result is part of an input")
+            found[key] = np.ndarray(shape, dtype, memory, offset).copy()
+        results.append(found[key])
+    return results
+
+
+def blas_address() -> int:
+    from numba.extending import get_cython_function_address
+
+    return get_cython_function_address("scipy.linalg.cython_blas", "dgemm")

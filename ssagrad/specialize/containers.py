@@ -1,0 +1,269 @@
+"""Tuples, lists, dicts, iterators and indexing, at specialisation time."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.emitter import number
+from ssagrad.analysis.inference import Untypable, is_basic_index
+from ssagrad.ir.nodes import NONE, Const, Operand, Value
+from ssagrad.ir.types import INT, Array, Scalar, kind_of
+from ssagrad.runtime import containers, intrinsics, iterators, primitives
+from ssagrad.specialize.calls import Specialiser, handles
+from ssagrad.specialize.control import as_items
+from ssagrad.specialize.static import Generator, Indexed, Items, Record, Static, is_number
+
+
+def is_array(value: Static) -> bool:
+    return isinstance(value, Value | Const) and isinstance(value.type, Array)
+
+
+def is_container(value: Static) -> bool:
+    return isinstance(value, Record) and value.cls in (list, dict)
+
+
+def special(spec: Specialiser, owner: Static, name: str, *args: Static) -> Static:
+    if not isinstance(owner, Record) or is_container(owner):
+        raise Untypable(f"`{name}` is not specialised for this value")
+    return spec.call(spec.call_on(getattr, owner, Const(name)), args)
+
+
+def new_list(spec: Specialiser, items: Any) -> Record:
+    return spec.new_record(list, dict(enumerate(items)))
+
+
+@handles(intrinsics.make_tuple)
+def make_tuple(spec: Specialiser, _: Any, *items: Static) -> Static:
+    return Items(tuple, items)
+
+
+@handles(intrinsics.make_list)
+def make_list(spec: Specialiser, _: Any, *items: Static) -> Static:
+    return new_list(spec, items)
+
+
+@handles(intrinsics.make_dict)
+def make_dict(spec: Specialiser, _: Any) -> Static:
+    return spec.new_record(dict, {})
+
+
+@handles(tuple, list)
+def convert(spec: Specialiser, cls: type, iterable: Static = Const(())) -> Static:
+    items = spec.collect(iterable)
+    return Items(tuple, tuple(items)) if cls is tuple else new_list(spec, items)
+
+
+@handles(containers.retype_tuple)
+def retype_tuple(spec: Specialiser, _: Any, cls: Const, iterable: Static) -> Static:
+    return Items(cls.value, tuple(spec.collect(iterable)))
+
+
+@handles(slice, range)
+def bounds(spec: Specialiser, cls: Any, *args: Static) -> Static:
+    if not all(isinstance(arg, Const) or is_number(arg) and kind_of(arg.type) in "iu" and not arg.type.ndim for arg in args):
+        raise Untypable(f"a bound of a {cls.__name__} may not be an integer")
+    if all(isinstance(arg, Const) for arg in args):
+        return NotImplemented
+    start, step = (Const(0), Const(1)) if cls is range else (NONE, NONE)
+    return Items(cls, (start, *args, step) if len(args) == 1 else (*args, step)[:3])
+
+
+@handles(len)
+def length(spec: Specialiser, _: Any, value: Static) -> Static:
+    if is_array(value) and value.type.ndim:
+        return spec.emit(len, value, type=INT) if isinstance(value, Value) else Const(len(value.value))
+    if isinstance(value, Const):
+        return NotImplemented
+    if isinstance(value, Items):
+        return spec.indexed(value).length
+    return Const(len(spec.keys(value))) if is_container(value) else special(spec, value, "__len__")
+
+
+@handles(np.shape, primitives.shape_of)
+def shape(spec: Specialiser, _: Any, value: Static) -> Static:
+    return spec.taken_apart(spec.shape(spec.numeric(value)))
+
+
+@handles(np.size)
+def size(spec: Specialiser, _: Any, value: Static) -> Static:
+    total: Operand = Const(1)
+    for extent in spec.collect(shape(spec, None, value)):
+        total = spec.unchecked(operator.mul, total, extent)
+    return total
+
+
+def array_index(spec: Specialiser, index: Static) -> Operand:
+    def part(item: Static) -> Static:
+        is_sequence = isinstance(item, Record) or isinstance(item := as_items(item), Items) and item.cls is not slice
+        return spec.call_on(np.asarray, item) if is_sequence else item
+
+    whole = as_items(index)
+    if isinstance(whole, Items) and whole.cls is tuple:
+        return spec.operand(Items(tuple, tuple(map(part, whole.items))))
+    return spec.operand(part(index))
+
+
+@handles(operator.getitem)
+def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
+    if is_array(owner):
+        result = spec.apply(operator.getitem, owner, place := array_index(spec, index))
+        if is_array(result) and is_basic_index(place.type):
+            spec.views[result] = owner, index
+        return result
+    if is_number(owner):
+        if not owner.type.is_numpy and not spec.derived:
+            raise Untypable("a Python number is indexed")
+        return get_item(spec, None, spec.apply(primitives.spread, owner, ()), index)
+    if isinstance(owner, Const) and isinstance(index, Const) and not isinstance(owner.value, tuple):
+        return spec.residual(operator.getitem, [owner, index])
+    if isinstance(owner, Record) and owner.cls is dict:
+        return spec.load(owner, spec.constant(index))
+    items = spec.elements(owner)
+    if items is None:
+        return special(spec, owner, "__getitem__", index)
+    if isinstance(index, Value) and index not in spec.guards.inputs and all(is_number(i) and isinstance(i.type, Scalar) for i in items):
+        if {kind_of(item.type) for item in items} == {"f"}:
+            return spec.apply(operator.getitem, spec.apply(primitives.stack_items, *items), index)
+    try:
+        found = items[spec.constant(index)]
+    except (IndexError, TypeError):
+        raise Untypable("an index is out of range") from None
+    if type(found) is not list:
+        return found
+    return new_list(spec, found) if isinstance(owner, Record) else Items(tuple, tuple(found))
+
+
+def value_to_store(spec: Specialiser, array: Static, value: Static) -> Operand:
+    value = spec.numeric(value)
+    if isinstance(array, Const) or kind_of(value.type) == "c" != kind_of(array.type):
+        raise Untypable("a write to a constant array, or one that drops an imaginary part")
+    return value
+
+
+@handles(operator.setitem)
+def set_item(spec: Specialiser, _: Any, owner: Static, index: Static, value: Static) -> Static:
+    if is_array(owner):
+        value, place = value_to_store(spec, owner, value), array_index(spec, index)
+        if spec.views.get(value) != (owner, index):  # `a[i] += v` has already written through the view
+            spec.result_type(operator.getitem, [owner, place], ())  # rejects an index that does not fit
+            spec.add(operator.setitem, [owner, place, value])
+    elif not is_container(owner):
+        special(spec, owner, "__setitem__", index, value)
+    elif owner.cls is dict:
+        spec.store(owner, spec.constant(index), value)
+    elif type(key := spec.constant(index)) is int and key in range(-(count := len(spec.keys(owner))), count):
+        spec.store(owner, key % count, value)
+    else:
+        raise Untypable("a list is assigned to in a way that is not followed")
+    return NONE
+
+
+@handles(primitives.scatter_add)
+def scatter_add(spec: Specialiser, _: Any, array: Static, index: Static, value: Static) -> Static:
+    place = array_index(spec, index)
+    spec.add(primitives.add_to if is_basic_index(place.type) else primitives.scatter_add, [array, place, value_to_store(spec, array, value)])
+    return NONE
+
+
+@handles(operator.delitem)
+def delete_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
+    return rearrange(spec, None, owner, Const("__delitem__"), Items(tuple, (index,)), Const(()))
+
+
+@handles(list.append)
+def append(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
+    return rearrange(spec, None, owner, Const("append"), Const(()), Items(tuple, (item,)))
+
+
+@handles(containers.rearrange)
+def rearrange(spec: Specialiser, _: Any, owner: Static, name: Const, options: Static, items: Static) -> Static:
+    if not is_container(owner) or owner.source is not None:
+        raise Untypable("a container from outside grows or shrinks")
+    parts = spec.parts(owner)
+    real: Any = parts if owner.cls is dict else list(parts.values())
+    try:
+        result = getattr(real, name.value)(*spec.constant(options), *spec.collect(items))
+    except LookupError:
+        raise Untypable("an item is missing") from None
+    spec.replace(owner, real if owner.cls is dict else dict(enumerate(real)))
+    return result or NONE
+
+
+@handles(operator.contains)
+def contains(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
+    if isinstance(owner, Record) and owner.cls is dict:
+        return Const(spec.holds(owner, spec.constant(item)))
+    if not isinstance(item, Value):
+        return Const(spec.constant(item) in spec.constant(owner))
+    found: Static = Const(False)
+    for each in spec.collect(owner):
+        found = spec.call_on(operator.or_, found, spec.call_on(operator.eq, item, each))
+    return found
+
+
+@handles(iterators.dict_view)
+def dict_view(spec: Specialiser, _: Any, owner: Record, kind: Const) -> Static:
+    pairs = [(Const(key), value) for key, value in spec.parts(owner).items()]
+    return Items(tuple, tuple({"keys": key, "values": value, "items": Items(tuple, (key, value))}[kind.value] for key, value in pairs))
+
+
+@handles(intrinsics.unpack)
+def unpack(spec: Specialiser, _: Any, iterable: Static, wanted: Const, star: Const) -> Static:
+    count = wanted.value
+    if is_array(iterable) and iterable.type.ndim and star.value is None:
+        spec.add(intrinsics.check_unpacking, [spec.call_on(len, iterable), count, None])
+        return Items(tuple, tuple(spec.unchecked(operator.getitem, iterable, position) for position in range(count)))
+    try:
+        items = intrinsics.unpack(spec.collect(iterable), count, star.value)
+    except ValueError as error:
+        raise Untypable(str(error)) from None
+    return Items(tuple, tuple(new_list(spec, item) if type(item) is list else item for item in items))
+
+
+@handles(iter)
+def make_iterator(spec: Specialiser, _: Any, iterable: Static) -> Static:
+    if isinstance(iterable, Generator | Indexed):
+        return iterable
+    source = spec.indexed(iterable)
+    return Indexed(source.length, source.item, spec.region)
+
+
+@handles(zip)
+def zipped(spec: Specialiser, _: Any, *iterables: Static, strict: Static = Const(False)) -> Static:
+    sources = [spec.indexed(Items(tuple, tuple(spec.collect(each))) if isinstance(each, Generator) else each) for each in iterables]
+    lengths = [source.length for source in sources]
+    if not sources or spec.constant(strict) and (len({number(each) for each in lengths}) > 1 or number(lengths[0]) is None):
+        raise Untypable("`zip` may find iterables of different lengths")
+    return Indexed(spec.call_on(min, Items(tuple, tuple(lengths))), lambda k: Items(tuple, tuple(source.item(k) for source in sources)), spec.region)
+
+
+@handles(enumerate)
+def enumerated(spec: Specialiser, _: Any, iterable: Static, start: Static = Const(0)) -> Static:
+    if isinstance(iterable, Generator):
+        return spec.call_on(count_along, iterable, start)
+    source = spec.indexed(iterable)
+    return Indexed(source.length, lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k))), spec.region)
+
+
+def count_along(iterable: Any, position: int) -> Any:
+    for item in iterable:
+        yield position, item
+        position += 1
+
+
+@handles(reversed)
+def backwards(spec: Specialiser, _: Any, sequence: Static) -> Static:
+    source = spec.indexed(sequence)
+    last = spec.unchecked(operator.sub, source.length, 1)
+    return Indexed(source.length, lambda k: source.item(spec.unchecked(operator.sub, last, k)), spec.region)
+
+
+@handles(iterators.regroup)
+def regroup(spec: Specialiser, _: Any, combine: Const, iterables: Static, options: Static, named: Record) -> Static:
+    keywords = {key: spec.constant(value) for key, value in spec.parts(named).items()}
+    groups = iterators.regroup(combine.value, tuple(map(spec.collect, spec.collect(iterables))), spec.constant(options), keywords)
+    found = [Items(tuple, group) for _, group in zip(range(65), groups)]
+    if len(found) > 64:
+        raise Untypable("there are too many combinations to write out")
+    return make_iterator(spec, None, Items(tuple, tuple(found)))

@@ -1,0 +1,174 @@
+"""Branches and loops. Where paths meet, the numbers in which they differ get phi nodes, however deep they lie."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ssagrad.analysis.inference import Untypable
+from ssagrad.ir import types
+from ssagrad.ir.nodes import FALSE, TRUE, UNDEFINED, Const, Form, Operand, Region, Value
+from ssagrad.specialize.outside import Outside
+from ssagrad.specialize.static import UNKNOWN, Bound, Heap, Items, Record, Static, is_number, same
+
+State = tuple[list[Static], Heap]  # variables and memory at the end of a path
+MOST_ROUNDS = 8
+
+
+class Unreachable(Exception):
+    """The path being followed has raised, so it has no values."""
+
+
+class Join:
+    """The state in which several paths meet."""
+
+    def __init__(self, spec: Outside, states: Sequence[State], names: Sequence[str] = ()) -> None:
+        self.spec, self.heaps = spec, [heap for _, heap in states]
+        self.phis: list[Value] = []
+        self.operands: list[list[Operand]] = []
+        self.outline: list[Any] = []  # equal between two joins of the same form
+        self.copies: dict[tuple, Record] = {}
+        self.heap: Heap = {}
+        columns = list(zip(*(values for values, _ in states)))
+        self.values = [self.join(sides, name) for sides, name in zip(columns, [*names, *[""] * len(columns)])]
+        for record in dict.fromkeys(record for heap in self.heaps for record in heap):
+            contents = [heap.get(record) for heap in self.heaps]
+            if record.source is None and None in contents:
+                continue
+            unchanged = all(each is contents[0] for each in contents)
+            self.heap[record] = contents[0] if unchanged else self.join_contents(record)  # type: ignore[assignment]
+
+    def join_contents(self, record: Record) -> dict[Any, Static]:
+        keys = dict.fromkeys(key for heap in self.heaps for key in heap.get(record, ()))
+        if record.cls in (list, dict) and record.source is None and any(list(heap[record]) != list(keys) for heap in self.heaps):
+            raise Untypable(f"a {record.cls.__name__} grows or shrinks in a loop or a branch")
+        return {key: self.join([self.read(record, key, heap) for heap in self.heaps], str(key) if key != "cell_contents" else "") for key in keys}
+
+    def read(self, record: Record, key: Any, heap: Heap) -> Static:
+        try:
+            return self.spec.load(record, key, heap)
+        except Untypable:
+            return UNKNOWN
+
+    def exists_everywhere(self, value: Static) -> bool:
+        if isinstance(value, Record):
+            return value.source is not None or all(value in heap for heap in self.heaps)
+        return isinstance(value, Const) or getattr(value, "source", None) is not None
+
+    def join(self, sides: Sequence[Static], name: str) -> Static:
+        given = [side for side in sides if side is not UNDEFINED] or [UNDEFINED]
+        first = given[0]
+        if all(same(first, side) for side in given) and (len(given) == len(sides) or self.exists_everywhere(first)):
+            self.outline.append(None)
+            return first
+        if all(map(is_number, given)):
+            type_ = functools.reduce(lambda a, b: a and types.join(a, b), (side.type for side in given))
+            if type_ is not None:
+                self.outline.append(type_)
+                self.phis.append(Value(name, type_))
+                self.operands.append(list(sides))
+                return self.phis[-1]
+        sides = [as_items(side) for side in sides]
+        given = [side for side in sides if side is not UNDEFINED]
+        first = given[0]
+        if all(isinstance(side, Items) and (side.cls, len(side.items)) == (first.cls, len(first.items)) for side in given):
+            columns = zip(*(side.items if side is not UNDEFINED else [side] * len(first.items) for side in sides))
+            return Items(first.cls, tuple(self.join(column, name) for column in columns))
+        if all(isinstance(side, Bound) and same(side.function, first.function) for side in given) and len(given) == len(sides):
+            return Bound(first.function, self.join([side.receiver for side in sides], name))
+        if all(isinstance(side, Record) and side.cls is first.cls for side in given):
+            return self.join_by_value(sides, first.cls, name)
+        self.outline.append(UNKNOWN)
+        return UNKNOWN
+
+    def join_by_value(self, sides: Sequence[Static], cls: type, name: str) -> Static:
+        """Different objects of one form become a new one. That is sound while none of them changes."""
+        if tuple(sides) not in self.copies:
+            live = [(side, heap) for side, heap in zip(sides, self.heaps) if side is not UNDEFINED]
+            keys = [self.spec.keys(side, heap) for side, heap in live]
+            if any(each != keys[0] for each in keys):
+                self.outline.append(UNKNOWN)
+                return UNKNOWN
+            copy = self.copies[tuple(sides)] = Record(cls, frozen=True, by_value=True)
+            for side, _ in live:
+                side.frozen = True
+            columns = ([side if side is UNDEFINED else self.read(side, key, heap) for side, heap in zip(sides, self.heaps)] for key in keys[0])
+            self.heap[copy] = {key: self.join(column, f"{name}_{key}") for key, column in zip(keys[0], columns)}
+        return self.copies[tuple(sides)]
+
+    def given_by(self, side: int) -> list[Operand]:
+        """What one path gives to each phi node. Call it at the end of that path."""
+        pairs = zip(self.phis, self.operands)
+        return [self.spec.placeholder(phi.type) if each[side] is UNDEFINED else each[side] for phi, each in pairs]
+
+
+def as_items(value: Static) -> Static:
+    if isinstance(value, Const) and isinstance(value.value, tuple):
+        return Items(type(value.value), tuple(map(Const, value.value)), value)
+    if isinstance(value, Const) and isinstance(value.value, slice | range):
+        return Items(type(value.value), (Const(value.value.start), Const(value.value.stop), Const(value.value.step)), value)
+    return value
+
+
+class Control(Outside):
+    def branch(self, test: Operand, arms: Sequence[Callable[[], list[Static]]], names: Sequence[str] = ()) -> list[Static]:
+        if isinstance(test, Const):
+            return arms[0 if test.value else 1]()
+        before, loc, regions, ends = self.heap, self.loc, [Region(), Region()], []
+        for region, arm in zip(regions, arms):
+            self.heap = dict(before)
+            with self.inside(region):
+                try:
+                    ends.append((region, (arm(), self.heap)))
+                except Unreachable:
+                    pass
+        self.loc = loc
+        if len(ends) < 2:
+            # What survives a check needs no region: it simply follows.
+            self.add(Form.IF, [test], regions=[Region() if ends and region is ends[0][0] else region for region in regions])
+            if not ends:
+                raise Unreachable
+            region, (values, self.heap) = ends[0]
+            self.region.ops += region.ops
+            return values
+        join = Join(self, [state for _, state in ends], names)
+        for side, region in enumerate(regions):
+            with self.inside(region):
+                region.results = join.given_by(side)
+        self.add(Form.IF, [test], join.phis, regions)
+        self.heap = join.heap
+        return join.values
+
+    def repeat(
+        self,
+        iterable: Operand | None,
+        initial: list[Static],
+        body: Callable[[Value, list[Static]], list[Static]],
+        names: Sequence[str] = (),
+    ) -> list[Static]:
+        """A loop over a range, or without end. `body` gives whether to stop, then the carried values.
+
+        The body is specialised again until the state at its end has the form of that at its start.
+        """
+        states, loc = [(initial, self.heap)], self.loc
+        start = Join(self, states, names)
+        for _ in range(MOST_ROUNDS):
+            index, self.heap = Value("", types.INT), dict(start.heap)
+            with self.inside(Region(start.phis if iterable is None else [index, *start.phis])) as region:
+                try:
+                    stop, *following = body(index, start.values)
+                except Unreachable:
+                    stop, following, self.heap = TRUE, start.values, start.heap
+            self.loc = loc
+            states.append((following, self.heap))
+            end = Join(self, states, names)
+            if end.outline == start.outline:
+                break
+            start = end
+        else:
+            raise Untypable("the types in a loop do not settle")
+        with self.inside(region):
+            region.results = [FALSE if stop is UNDEFINED else stop, *end.given_by(-1)]
+        args = end.given_by(0)
+        self.add(Form.WHILE if iterable is None else Form.FOR, args if iterable is None else [iterable, *args], end.phis, [region])
+        self.heap = end.heap
+        return end.values

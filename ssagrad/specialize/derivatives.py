@@ -1,0 +1,234 @@
+"""Derivatives taken in the code being specialised, the user's own call of `grad(f)` among them.
+
+The function is specialised into a region of its own, transformed, and spliced in as ordinary typed IR, so that any
+nesting of modes needs nothing more.
+"""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.aliases import Aliases
+from ssagrad.analysis.inference import Untypable
+from ssagrad.autodiff.forward import Tangents
+from ssagrad.autodiff.sweeps import inline_pullback, splice
+from ssagrad.ir.nodes import NONE, Const, Operand, Region, Value, callees
+from ssagrad.ir.types import Array, kind_of
+from ssagrad.optimize.cleanup import optimise
+from ssagrad.optimize.storage import close_over
+from ssagrad.runtime import arguments, drivers, primitives
+from ssagrad.runtime.structures import counts_of
+from ssagrad.specialize.calls import Specialiser, handles
+from ssagrad.specialize.control import Unreachable, as_items
+from ssagrad.specialize.static import Items, Record, Static, Unknown, class_of, classes_of, is_number
+
+
+def is_leaf(value: Static) -> bool:
+    return is_number(value) and kind_of(value.type) != "b"
+
+
+def rebuild(spec: Specialiser, value: Static, change: Callable[[Any], Static], keep: bool = True, depth: int = 0) -> Static:
+    """A structure like `value` with each leaf changed. This is `runtime.structures.Layout`, at specialisation time."""
+    value = as_items(value)
+    if is_leaf(value):
+        return change(value)
+    if isinstance(value, Unknown) or depth > 16:
+        raise Untypable("an argument holds something that is not followed")
+    if not (isinstance(value, Items) and issubclass(value.cls, tuple) or isinstance(value, Record) and not callable_only(value)):
+        return value if keep else NONE
+    is_object = value.cls not in (tuple, list, dict)
+    counts = counts_of(value.cls) if is_object else ()
+    parts = dict(enumerate(value.items)) if isinstance(value, Items) else spec.parts(value)
+    for key, part in parts.items():
+        if not (key in counts and is_number(part) and kind_of(part.type) in "iu"):
+            parts[key] = rebuild(spec, part, change, keep or is_object, depth + 1)
+    return Items(value.cls, tuple(parts.values())) if isinstance(value, Items) else spec.new_record(value.cls, parts)
+
+
+def callable_only(record: Record) -> bool:
+    return record.cls.__module__ in ("functools", "ssagrad.derived")
+
+
+def leaves_of(spec: Specialiser, value: Static) -> list[Any]:
+    found: list[Any] = []
+    rebuild(spec, value, found.append)
+    return found
+
+
+def records_in(spec: Specialiser, value: Static) -> Iterator[Record]:
+    if isinstance(value, Record) and not callable_only(value):
+        yield value
+    for part in value.items if isinstance(value, Items) else spec.heap.get(value, value.loaded).values() if isinstance(value, Record) else ():
+        yield from records_in(spec, part)
+
+
+class Nested:
+    """A call specialised into a region whose parameters stand for the leaves of some arguments."""
+
+    def __init__(self, spec: Specialiser, args: Sequence[Static], positions: Sequence[int]) -> None:
+        self.spec, self.region, self.args = spec, Region(), list(args)
+        self.inputs: list[Operand] = []
+        for position in dict.fromkeys(positions):
+            self.args[position] = rebuild(spec, args[position], self.stand_in)
+            for record in (*records_in(spec, args[position]), *records_in(spec, self.args[position])):
+                record.frozen = True
+
+    def stand_in(self, leaf: Operand) -> Value:
+        param = Value(getattr(leaf, "name", ""), leaf.type)
+        self.spec.variables[param] = self.spec.variables.get(leaf, leaf)  # type: ignore[arg-type,assignment]
+        self.region.params.append(param)
+        self.inputs.append(leaf)
+        return param
+
+    def run(self, function: Static, names: tuple[str, ...]) -> Static:
+        with self.spec.inside(self.region):
+            try:
+                return self.spec.call(function, self.args, names)
+            except Unreachable:
+                raise Untypable("the function always raises") from None
+
+    def finish(self, outputs: list[Operand], result: Static) -> None:
+        """Make the region give `outputs`, then whatever else of its making can be reached from outside."""
+        spec, region = self.spec, self.region
+        if any(not function.body.ops for function in callees(region)):
+            raise Untypable("a derivative is taken of a recursion from inside it")
+        made = {*region.params, *(value for op in region.ops for value in op.results)}
+        self.escaping = [value for value in dict.fromkeys(values_in([result, *(part for parts in spec.heap.values() for part in parts.values())])) if value in made]
+        region.results = [*outputs, *self.escaping]
+        close_over(region)
+        aliases = Aliases(region)
+        arrays = [value for value in (*region.params, *region.free()) if isinstance(value.type, Array)]
+        origins = [spec.variables.get(value, value) for value in arrays]
+        apart = len(arrays) == 1 or len(set(origins)) == len(origins) and all(isinstance(each, Const) or each in spec.guards.inputs for each in origins)
+        if any(aliases.is_written(value) and (not apart or isinstance(origin, Const)) for value, origin in zip(arrays, origins)):
+            raise Untypable("an array that is written may be reached in two ways")
+
+    def export(self, results: list[Operand], result: Static) -> Static:
+        """Replace the region's own values by `results`, in `result` and in memory."""
+        mapping = dict(zip(self.escaping, results[len(results) - len(self.escaping) :]))
+        for record, parts in self.spec.heap.items():
+            if any(value in mapping for value in values_in(parts.values())):
+                self.spec.heap[record] = {key: replaced(part, mapping) for key, part in parts.items()}
+        return replaced(result, mapping)
+
+
+def values_in(statics: Any) -> Iterator[Value]:
+    for static in statics:
+        yield from values_in(static.items) if isinstance(static, Items) else [static] if isinstance(static, Value) else ()
+
+
+def replaced(value: Static, mapping: dict[Value, Operand]) -> Static:
+    return Items(value.cls, tuple(replaced(item, mapping) for item in value.items)) if isinstance(value, Items) else mapping.get(value, value)
+
+
+def like(spec: Specialiser, leaf: Operand, derivative: Operand, taken: set[Any], aliases: Aliases) -> Operand:
+    """A derivative as the user gets it: of the type of `leaf`, and sharing no memory."""
+    if isinstance(leaf.type, Array):
+        is_fresh = isinstance(derivative, Value) and aliases.root(derivative) is derivative and derivative not in taken
+        taken.add(derivative)
+        if leaf.type.dtype not in (np.float64, np.complex128) or derivative.type != leaf.type:
+            return spec.unchecked(primitives.convert, derivative, leaf.type.dtype if kind_of(leaf.type) in "fc" else np.dtype(float))
+        return derivative if is_fresh else spec.emit(np.ndarray.copy, derivative, type=leaf.type)
+    cls = class_of(leaf) if len(classes_of(leaf)) == 1 else complex if kind_of(leaf.type) == "c" else float
+    if cls is complex:
+        raise Untypable("a Python complex number is being differentiated")
+    return spec.unchecked(primitives.convert, derivative, np.dtype(cls)) if issubclass(cls, np.inexact) else spec.unchecked(float, derivative)
+
+
+def finished(spec: Specialiser, start: int, leaves: list[Operand], derivatives: list[Operand], others: list[Operand]) -> Iterator[Operand]:
+    """`like` for each derivative. The operations from `start` on made them, along with `others`."""
+    made = Region(ops=spec.region.ops[start:])
+    aliases = Aliases(made)
+    shared = [*made.free(), *others, *(view for op in made.walk() if op.regions or op.prim is not np.zeros for view in op.results if aliases.root(view) in aliases.joined)]
+    taken = {value for value in derivatives if any(aliases.root(value) is aliases.root(other) for other in shared)}
+    taken |= {value for value in derivatives if value not in set(made.defined())}
+    return iter([like(spec, leaf, derivative, taken, aliases) for leaf, derivative in zip(leaves, derivatives)])
+
+
+@handles(arguments.locate_wrt)
+def locate_wrt(spec: Specialiser, locate: Any, function: Static, wrt: Static, count: Static, names: Static) -> Static:
+    wanted = spec.constant(wrt)
+    is_positional = all(type(each) is int and 0 <= each < count.value for each in (wanted if isinstance(wanted, tuple) else [wanted]))
+    source = getattr(function, "source", None)
+    if not is_positional and source is None:
+        raise Untypable("`wrt` names a parameter of a function made in the call")
+    try:
+        positions, added, _ = locate(source and source.example, wanted, count.value, spec.constant(names))
+    except (TypeError, ValueError) as error:
+        raise Untypable(str(error)) from None
+    if added:
+        raise Untypable("a default is being differentiated")
+    return Const((positions, (), ()))
+
+
+@handles(drivers.value_and_gradients)
+def value_and_gradients(spec: Specialiser, _: Any, program: Static, function: Static, args: Static, names: Static, positions: Static, has_aux: Static) -> Static:
+    given, wanted = spec.collect(args), spec.constant(positions)
+    nested = Nested(spec, given, wanted)
+    result = nested.run(function, spec.constant(names))
+    parts = spec.elements(result) if spec.constant(has_aux) else [result, NONE]
+    if not parts or len(parts) != 2 or not is_leaf(y := parts[0]) or y.type.ndim or kind_of(y.type) == "c":
+        raise Untypable("the result is not a real scalar")
+    nested.finish([y], result)
+    start = len(spec.region.ops)
+    results, cotangents = inline_pullback(spec, nested.region, nested.inputs, [Const(1.0)], spec.frugal)
+    result, fresh = nested.export(results, result), finished(spec, start, nested.inputs, cotangents, results)
+    gradients = {position: rebuild(spec, given[position], lambda _: next(fresh), keep=False) for position in dict.fromkeys(wanted)}
+    if len(gradients) < len(wanted):
+        raise Untypable("an argument is asked for twice")
+    return Items(tuple, (result, Items(tuple, tuple(gradients.values()))))
+
+
+def matching(spec: Specialiser, value: Static, tangent: Static) -> list[Operand | None]:
+    """The leaves of `tangent` that stand where `value` has its own."""
+    value, tangent = as_items(value), as_items(tangent)
+    if isinstance(tangent, Const) and tangent.value is None:
+        return [None] * len(leaves_of(spec, value))
+    if is_leaf(value):
+        if not is_leaf(tangent) or tangent.type.ndim != value.type.ndim or kind_of(tangent.type) == "c" != kind_of(value.type):
+            raise Untypable("a tangent does not have the form of its argument")
+        return [tangent]
+    if not isinstance(value, Items | Record):
+        return []
+    own, given = (dict(enumerate(each.items)) if isinstance(each, Items) else spec.parts(each) if isinstance(each, Record) else None for each in (value, tangent))
+    if given is None or own.keys() != given.keys() or counts_of(value.cls):  # type: ignore[union-attr]
+        raise Untypable("a tangent does not have the form of its argument")
+    return [leaf for key, part in own.items() for leaf in matching(spec, part, given[key])]  # type: ignore[union-attr]
+
+
+@handles(drivers.value_and_tangent)
+def value_and_tangent(spec: Specialiser, _: Any, program: Static, function: Static, args: Static, tangents: Static) -> Static:
+    given, directions = spec.collect(args), spec.collect(tangents)
+    if len(given) != len(directions):
+        raise Untypable("the arguments and the tangents differ in number")
+    moving = [k for k, tangent in enumerate(directions) if not (isinstance(tangent, Const) and tangent.value is None)]
+    seeds = [leaf for k in moving for leaf in matching(spec, given[k], directions[k])]
+    nested = Nested(spec, given, moving)
+    result = nested.run(function, ())
+    outputs = leaves_of(spec, result)
+    nested.finish(outputs, result)
+    region, start = nested.region, len(spec.region.ops)
+    for leaf, seed in zip(nested.inputs, seeds):
+        if seed is not None and isinstance(leaf.type, Array):
+            spec.add(drivers.require_shape, [spec.shape(seed), spec.shape(leaf)])
+    optimise(region)
+    transform = Tangents(spec, region, [param for param, seed in zip(region.params, seeds) if seed is not None])
+    derived, spec.derived = spec.derived, True
+    for value, leaf, seed in [*zip(region.params, nested.inputs, seeds), *((free, free, None) for free in region.free())]:
+        if seed is not None:
+            seed = transform.fit(spec.apply(operator.mul, seed, 1.0) if kind_of(seed.type) not in "fc" else seed, value)
+            transform.tangents[value] = spec.copy(seed) if transform.in_memory(value) else seed
+        elif transform.in_memory(value):
+            transform.tangents[value] = transform.zero(value, spec.shape(leaf))
+    transform.transform(region)
+    with spec.inside(region):
+        region.results += [transform.of(output) for output in region.results[: len(outputs)]]
+    spec.derived = derived
+    spec.add(primitives.silence, [])
+    results = splice(spec, region, nested.inputs)
+    values = results[: len(results) - len(outputs)]
+    fresh = finished(spec, start, outputs, results[len(values) :], values)
+    result = nested.export(values, result)
+    return Items(tuple, (result, rebuild(spec, result, lambda _: next(fresh), keep=False)))

@@ -1,0 +1,79 @@
+"""Specialise a call or a loop, and write the function through which the result is entered."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ssagrad.analysis.aliases import Aliases
+from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.inference import Untypable
+from ssagrad.ir import verifier
+from ssagrad.ir.nodes import Function, Region
+from ssagrad.ir.types import Array
+from ssagrad.optimize.storage import close_over
+from ssagrad.runtime import intrinsics
+from ssagrad.runtime.memory import overlap
+from ssagrad.runtime.procedure import UNTYPED
+from ssagrad.specialize.calls import Specialiser
+from ssagrad.specialize.control import Unreachable
+from ssagrad.specialize.guards import Guards
+from ssagrad.specialize.outputs import Outputs
+from ssagrad.specialize.static import Static
+
+for handlers in ("objects", "containers", "operators", "derivatives"):
+    importlib.import_module(f"ssagrad.specialize.{handlers}")
+
+
+class Specialisation:
+    """Typed IR for one call, from the inputs that the guards fetch to the numbers that the outputs need."""
+
+    def __init__(self, name: str, guards: Guards, run: Callable[[Specialiser], list[Static]], frugal: bool = False) -> None:
+        spec = Specialiser(guards, frugal)
+        try:
+            results = run(spec)
+        except Unreachable:
+            raise Untypable("the function always raises") from None
+        self.guards, self.outputs = guards, Outputs(spec, results)
+        body = Region(list(guards.inputs), spec.region.ops, list(self.outputs.leaves))
+        close_over(body)
+        self.function = Function(name, body)
+        verifier.verify_if_asked(self.function)
+        aliases = Aliases(body)
+        self.written = [k for k, value in enumerate(body.params) if aliases.is_written(value)]
+        self.has_effects = any(op.prim is intrinsics.external for op in all_ops(body))
+        if self.has_effects and self.outputs.writes_back:
+            raise Untypable("objects are changed amid other effects")
+
+    def overlap_tests(self) -> list[str]:
+        """The code takes for granted that an input that it writes shares memory with no other."""
+        sources = list(self.guards.inputs.items())
+        arrays = [k for k, (value, _) in enumerate(sources) if isinstance(value.type, Array)]
+        pairs = [(j, k) for j in arrays for k in arrays if j < k and (j in self.written or k in self.written)]
+        return [f"{self.guards.spell(overlap)}({sources[j][1].name}, {sources[k][1].name})" for j, k in pairs]
+
+    def input_names(self, shadows: bool = False) -> str:
+        return ", ".join(source.shadow if shadows else source.name for source in self.guards.inputs.values())
+
+    def output_names(self, shadows: bool = False) -> str:
+        return ", ".join(texts[shadows] for texts in self.outputs.leaves.values())
+
+
+def guard_lines(guards: Guards, miss: str) -> list[str]:
+    """Lines that fetch the inputs, and run `miss` if anything is not as it was."""
+    lines: list[str] = []
+    for line, is_condition in guards.lines.items():
+        lines += [f"    if not ({line}):", f"        {miss}"] if is_condition else [f"    {line}"]
+    return ["try:", *(lines or ["    pass"]), "except (LookupError, AttributeError, ValueError):", f"    {miss}"]
+
+
+def load_entry(guards: Guards, parameters: Sequence[str], body: Sequence[str] | None, title: str) -> Any:
+    """A function that gives None if its guards fail, and otherwise runs `body`. Without one it gives `UNTYPED`."""
+    module, name = guards.module, guards.module.namer.new("enter")
+    module.add(f"def {name}({', '.join(parameters)}):")
+    for line in [*guard_lines(guards, "return None"), *(body or [give_up(guards)])]:
+        module.add(f"    {line}")
+    return module.load(f"guards of {title}")[name]
+
+
+def give_up(guards: Guards) -> str:
+    return f"return {guards.module.name_of(UNTYPED, 'UNTYPED')}"

@@ -1,0 +1,128 @@
+"""Operators and text, at specialisation time."""
+
+import operator
+import types
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.emitter import fold
+from ssagrad.analysis.inference import Untypable
+from ssagrad.ir.nodes import Const, Value
+from ssagrad.ir.types import OBJECT, kind_of
+from ssagrad.rules.registry import find_entry
+from ssagrad.runtime import intrinsics, primitives
+from ssagrad.runtime.binding import MISSING, class_attribute, operator_methods, operator_names
+from ssagrad.runtime.surgery import stop_gradient
+from ssagrad.specialize.calls import Specialiser, handles
+from ssagrad.specialize.containers import is_array, value_to_store
+from ssagrad.specialize.control import as_items
+from ssagrad.specialize.objects import from_class
+from ssagrad.specialize.static import Items, Record, Static, class_of, is_number
+
+COMPARISONS = [each for each in intrinsics.COMPARISONS.values() if each not in (operator.is_, operator.is_not)]
+BITWISE = {operator.and_, operator.or_, operator.xor, operator.lshift, operator.rshift, operator.invert}
+
+
+def is_text(value: Static) -> bool:
+    return isinstance(value, Const) and isinstance(value.value, str) or isinstance(value, Value) and value.type is OBJECT
+
+
+def is_sequence(value: Static) -> bool:
+    return isinstance(value := as_items(value), Items | Record) and value.cls in (list, tuple, range)
+
+
+@handles(*intrinsics.BINARY_OPERATORS.values(), *COMPARISONS)
+def binary(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
+    if is_array(a) and is_sequence(b) or is_sequence(a) and is_array(b):
+        a, b = spec.numeric(a), spec.numeric(b)
+    if is_number(a) and is_number(b):
+        if function in BITWISE and spec.integers_are_active and "b" not in (kind_of(a.type), kind_of(b.type)):
+            raise Untypable("the bits of an integer that is being differentiated are used")
+        return spec.apply(function, a, b)
+    if isinstance(a, Const) and isinstance(b, Const) and (folded := fold(function, [a, b], ())):
+        return folded
+    if function in (operator.eq, operator.ne):
+        equal = are_equal(spec, a, b)
+        return equal if function is operator.eq else spec.call_on(operator.not_, equal)
+    if is_text(a) and function in (operator.add, operator.mod):
+        return spec.text(function, [a, b])
+    for method, swapped in operator_methods(function, class_of(a), class_of(b)):
+        own, other = (b, a) if swapped else (a, b)
+        if is_number(own) and not is_array(own) and not hasattr(class_of(other), "__len__") or type(method) is types.WrapperDescriptorType and is_sequence(other) and function is operator.mul and is_number(own):
+            continue
+        if is_number(own) or type(method) is not types.FunctionType and not find_entry(method):
+            break
+        result = spec.call(from_class(spec, own, class_of(own), operator_names(function)[swapped]), [other])
+        if not isinstance(result, Const) or result.value is not NotImplemented:
+            return result
+    raise Untypable(f"`{function.__name__}` is not specialised for these operands")
+
+
+def are_equal(spec: Specialiser, a: Static, b: Static) -> Static:
+    first, second = as_items(a), as_items(b)
+    if isinstance(first, Items) and isinstance(second, Items) and first.cls is second.cls is tuple:
+        equal: Static = Const(len(first.items) == len(second.items))
+        for pair in zip(first.items, second.items) if equal.value else ():
+            test = spec.call_on(operator.eq, *pair)
+            if is_array(test):
+                raise Untypable("tuples of arrays are compared")
+            equal = test if isinstance(equal, Const) and equal.value else spec.apply(operator.and_, equal, test)
+        return equal
+    for scalar, other in ((a, b), (b, a)):
+        if (is_number(scalar) and not is_array(scalar) or isinstance(scalar, Items)) and isinstance(other, Const) and isinstance(other.value, str | None):
+            return Const(False)
+    raise Untypable("objects are compared")
+
+
+@handles(*intrinsics.OUT_OF_PLACE)
+def in_place(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
+    plain, name = intrinsics.OUT_OF_PLACE[function], operator_names(function)[0]
+    if is_array(a):
+        b = value_to_store(spec, a, b)
+        update = next((prim for prim, each in primitives.UPDATES.items() if each is plain), None)
+        if update and kind_of(a.type) in "fc" and b.type.ndim <= a.type.ndim:  # type: ignore[attr-defined]
+            spec.add(update, [a, ..., b])
+        else:
+            spec.overwrite(a, spec.apply(plain, a, b))
+        return a
+    if isinstance(a, Record) and class_attribute(a.cls, name) is not MISSING:
+        return spec.call(from_class(spec, a, a.cls, name), [b])
+    return binary(spec, plain, a, b)
+
+
+@handles(operator.neg, operator.pos, operator.invert, operator.abs, abs)
+def unary(spec: Specialiser, function: Any, a: Static) -> Static:
+    if is_number(a):
+        return spec.apply(function, a)
+    return spec.call(from_class(spec, a, class_of(a), operator_names(function)[0]), [])
+
+
+@handles(operator.not_, bool, operator.truth)
+def truth(spec: Specialiser, function: Any, a: Static) -> Static:
+    return spec.apply(function, spec.truth(a))
+
+
+@handles(intrinsics.format_value, intrinsics.join_text, intrinsics.unbound, str, repr, format)
+def text(spec: Specialiser, function: Any, *args: Static) -> Static:
+    return spec.text(function, args)
+
+
+@handles(stop_gradient)
+def stop(spec: Specialiser, _: Any, value: Static) -> Static:
+    if isinstance(value, Items):
+        return Items(value.cls, tuple(stop(spec, None, item) for item in value.items))
+    if not isinstance(value, Value | Const):
+        raise Untypable("`stop_gradient` is given a mutable container")
+    return spec.emit(stop_gradient, value, type=value.type) if isinstance(value, Value) else value
+
+
+@handles(np.real, np.conjugate)
+def real_part(spec: Specialiser, function: Any, value: Static) -> Static:
+    is_real = is_number(value) and kind_of(value.type) == "f" and (function is np.real or spec.derived)
+    return value if is_real else NotImplemented
+
+
+@handles(primitives.usually)
+def usually(spec: Specialiser, _: Any, condition: Static) -> Static:
+    return spec.emit(primitives.usually, condition, type=condition.type) if isinstance(condition, Value) else condition

@@ -1,0 +1,91 @@
+"""Lines of Python that rebuild results, and what was stored outside, from the numbers that typed code gives."""
+
+import types
+from typing import Any
+
+from ssagrad.analysis.inference import Untypable
+from ssagrad.ir.nodes import Const, Value
+from ssagrad.runtime import attributes, containers
+from ssagrad.runtime.structures import make_object
+from ssagrad.specialize.calls import Specialiser
+from ssagrad.specialize.static import Items, Record, Static, is_number
+
+Texts = tuple[str, str]  # expressions for a value and for its shadow
+
+
+class Outputs:
+    def __init__(self, spec: Specialiser, results: list[Static]) -> None:
+        self.spec, self.guards = spec, spec.guards
+        self.leaves: dict[Value, Texts] = {}
+        self.lines: list[str] = []
+        self.built: dict[Record, Texts | None] = {}
+        self.results = [self.spell(result) for result in results]
+        changed = [record for record in spec.heap if record.source is not None]
+        for record in changed:
+            self.require_unique(record)
+            for key, value in spec.heap[record].items():
+                self.write_back(record, key, self.spell(value))
+        self.writes_back = bool(changed)
+
+    def variables(self, hint: str) -> Texts:
+        namer = self.guards.module.namer
+        return namer.new(hint), namer.new(f"s_{hint}") if self.guards.sweep else "None"
+
+    def spell(self, value: Static) -> Texts:
+        source = self.guards.inputs.get(value) if isinstance(value, Value) else getattr(value, "source", None)
+        if source is not None:
+            return self.guards.spell(source.example) if source.fixed else source.name, source.shadow
+        if isinstance(value, Const):
+            return self.guards.spell(value.value), "None"
+        if is_number(value):
+            if value not in self.leaves:
+                self.leaves[value] = self.variables(value.name or "result")
+            return self.leaves[value]
+        if isinstance(value, Items):
+            items, shadows = self.display([self.spell(item) for item in value.items], "({}" + "," * (len(value.items) == 1) + ")")
+            if value.cls in (slice, range):
+                return f"{value.cls.__name__}{items}", "None"
+            return items if value.cls is tuple else f"{self.guards.spell(value.cls)}._make({items})", shadows
+        if not isinstance(value, Record) or value.by_value or value.cls.__module__ == "functools" or value.cls is types.CellType:
+            raise Untypable("something that was made here would have to exist afterwards")
+        if value not in self.built:
+            self.built[value] = None
+            self.built[value] = self.build(value)
+        if self.built[value] is None:
+            raise Untypable("a result refers to itself")
+        return self.built[value]  # type: ignore[return-value]
+
+    def display(self, parts: list[Texts], template: str, prefixes: Any = None) -> Texts:
+        prefixes = prefixes or [""] * len(parts)
+        value, shadow = (template.format(", ".join(prefix + part[k] for prefix, part in zip(prefixes, parts))) for k in (0, 1))
+        return value, shadow if any(part[1] != "None" for part in parts) else "None"
+
+    def build(self, record: Record) -> Texts:
+        contents = self.spec.heap[record]
+        parts, keys = [self.spell(part) for part in contents.values()], [f"{self.guards.spell(key)}: " for key in contents]
+        value, shadow = self.display(parts, "[{}]") if record.cls is list else self.display(parts, "{{{}}}", keys)
+        if record.cls not in (list, dict):
+            value = f"{self.guards.spell(make_object)}({self.guards.spell(record.cls)}, {value})"
+        name, shadow_name = self.variables(record.cls.__name__.lower())
+        self.lines.append(f"{name} = {value}")
+        if shadow == "None":
+            return name, shadow
+        self.lines.append(f"{shadow_name} = sweep.register({name}, {shadow})")
+        return name, shadow_name
+
+    def require_unique(self, record: Record) -> None:
+        """What was stored in one object would have been seen through another name for it."""
+        for other in self.spec.records:
+            if other is not record and other.cls is record.cls and not other.source.fixed:
+                are_same = other.source.example is record.source.example
+                self.guards.lines[f"{record.source.name} is {'' if are_same else 'not '}{other.source.name}"] = True
+                if are_same:
+                    raise Untypable("an object that changes is reached in two ways")
+
+    def write_back(self, record: Record, key: Any, value: Texts) -> None:
+        owner, key, is_container = record.source, self.guards.spell(key), record.cls in (list, dict)
+        if self.guards.sweep:
+            store = self.guards.spell(containers.set_builtin_item if is_container else attributes.store_attribute)
+            self.lines.append(f"{store}(sweep, {owner.name}, {owner.shadow}, {key}, None, {', '.join(value)})")
+        else:
+            self.lines.append(f"{owner.name}[{key}] = {value[0]}" if is_container else f"object.__setattr__({owner.name}, {key}, {value[0]})")

@@ -1,0 +1,200 @@
+"""Values from outside, and the heap that tracks what is stored in mutable ones."""
+
+import enum
+import functools
+import logging
+import types
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.emitter import Emitter, is_immutable
+from ssagrad.analysis.inference import Untypable
+from ssagrad.ir.nodes import Const, Value
+from ssagrad.ir.types import OBJECT, Numeric, Scalar, type_of
+from ssagrad.rules.registry import RULED_CODE, find_entry
+from ssagrad.runtime.binding import MISSING, is_named_tuple
+from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
+from ssagrad.runtime.structures import attributes_of, is_record
+from ssagrad.specialize.guards import Guards, Source
+from ssagrad.specialize.static import MOST_ITEMS, Bound, Closure, Heap, Items, Record, Static, Unknown
+
+
+def is_handle(value: Any) -> bool:
+    """Whether `value` is an object of a library whose methods are called as they are."""
+    return isinstance(value, logging.Logger) or type(value).__module__.startswith("numpy.random") and hasattr(value, "standard_normal")
+
+
+class Outside(Emitter):
+    def __init__(self, guards: Guards) -> None:
+        super().__init__()
+        self.guards = guards
+        self.heap: Heap = {}
+        self.shared: dict[int, Static] = {}  # functions, cells and namespaces, each of which has one record
+        self.records: list[Record] = []  # all that come from outside
+        self.handles: dict[Value, Any] = {}
+
+    def admit(self, source: Source) -> Static:
+        """What is known about a value from outside, under guards."""
+        value, guards = source.example, self.guards
+        cls, type_ = type(value), type_of(value) if not isinstance(value, tuple) else None
+        if isinstance(type_, Numeric) and cls is not bool or is_handle(value):
+            return self.admit_input(source, type_)
+        if cls is tuple or is_named_tuple(cls):
+            guards.require(source, "type({}) is {}", cls)
+            return Items(cls, tuple(self.admit(guards.item(source, k)) for k in range(self.length_of(source))))
+        if cls in (range, slice):
+            guards.require(source, "type({}) is {}", cls)
+            return Items(cls, tuple(self.admit(guards.attribute(source, name)) for name in ("start", "stop", "step")))
+        if cls in (str, bytes) or isinstance(value, np.dtype):
+            guards.require(source, "type({0}) is {1} and {0} == {2}", cls, value)
+            if source.shadow != "None":
+                self.require_constant(source)
+            return Const(value)
+        if cls is types.MethodType and not is_library_module(value.__func__.__module__):
+            guards.require(source, "type({}) is {}", cls)
+            receiver = guards.attribute(self.shadowless(source), "__self__")
+            receiver.shadow = source.shadow
+            return Bound(self.admit(guards.attribute(self.shadowless(source), "__func__")), self.admit(receiver))
+        if str(cls.__module__).startswith("numba") and hasattr(value, "py_func") and not find_entry(value):
+            return self.admit(guards.attribute(self.shadowless(source), "py_func"))
+        if cls is types.FunctionType and self.is_users(value):
+            return self.admit_shared(source, self.admit_function)
+        if cls is types.CellType:
+            return self.admit_shared(source, self.admit_record)
+        if cls in (list, dict, functools.partial) or is_record(value) and not isinstance(value, list | dict | tuple) or cls.__module__ == "ssagrad.derived":
+            if not (callable(value) and find_entry(value)):
+                return self.admit_record(source)
+        if isinstance(value, types.ModuleType | enum.Enum) or value is MISSING or value is NotImplemented or is_immutable(value) or callable(value):
+            guards.require(source, "{} == {}" if cls in (types.BuiltinMethodType, types.MethodType) else "{} is {}", value)
+            return Const(value)
+        guards.require(source, "type({}) is {}", cls)
+        return Unknown(source)
+
+    def require_constant(self, source: Source) -> None:
+        is_constant = self.guards.evaluate(source.shadow) is None
+        self.guards.lines[f"{source.shadow} is {'None' if is_constant else 'not None'}"] = True
+        if not is_constant:
+            raise Untypable("text depends on the inputs")
+
+    def shadowless(self, source: Source) -> Source:
+        return Source(source.name, source.example, source.hint, fixed=source.fixed)
+
+    def is_users(self, function: Any) -> bool:
+        return not is_library_function(function) and not is_own_module(function.__module__) and not find_entry(function)
+
+    def admit_input(self, source: Source, type_: Any) -> Static:
+        value = source.example
+        if source.fixed and isinstance(type_, Numeric):
+            return Const(value)
+        if isinstance(type_, Scalar) or type_ is OBJECT:
+            self.guards.require(source, "type({}) is {}", type(value))
+        else:
+            self.guards.require(source, "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}", np.ndarray, value.dtype, value.ndim)
+        if source.fixed:
+            source.name = self.guards.module.name_of(value, source.hint)
+        result = Value(source.hint, type_)
+        if type_ is OBJECT:
+            self.handles[result] = value
+            source.shadow = "None"
+        self.guards.lift(source, result)
+        return result
+
+    def admit_shared(self, source: Source, admit: Any) -> Static:
+        key = id(source.example)
+        if key in self.shared:
+            if not source.fixed and not self.shared[key].source.fixed:
+                self.guards.lines[f"{source.name} is {self.shared[key].source.name}"] = True
+        else:
+            self.shared[key] = admit(source)
+        return self.shared[key]
+
+    def admit_function(self, source: Source) -> Closure:
+        function = source.example
+        if id(function.__code__) in RULED_CODE:  # another function with this code has a rule of its own
+            self.guards.require(source, "{} is {}", function)
+        self.guards.require(source, "{0}.__code__ is {1} and {0}.__globals__ is {2}", function.__code__, function.__globals__)
+        self.guards.require(source, "type({}) is {}", types.FunctionType)
+        part = functools.cache(lambda name: self.admit(self.guards.attribute(source, name)))
+        return Closure(function.__code__, function.__globals__, part, source)
+
+    def admit_record(self, source: Source) -> Record:
+        self.guards.require(source, "type({}) is {}", type(source.example))
+        self.records.append(Record(type(source.example), source))
+        return self.records[-1]
+
+    def namespace(self, mapping: dict[str, Any]) -> Record:
+        """A module's globals."""
+        if id(mapping) not in self.shared:
+            self.shared[id(mapping)] = Record(dict, self.guards.known(mapping, "GLOBALS"))
+        return self.shared[id(mapping)]
+
+    def length_of(self, source: Source) -> int:
+        if len(source.example) > MOST_ITEMS:
+            self.guards.require(source, "len({}) > {}", MOST_ITEMS)
+            raise Untypable(f"`{source.hint}` has more than {MOST_ITEMS} items")
+        return self.guards.ask(source, "len({0})")
+
+    def new_record(self, cls: type, parts: dict[Any, Static]) -> Record:
+        record = Record(cls)
+        self.heap[record] = parts
+        return record
+
+    def keys(self, record: Record, heap: Heap | None = None) -> list[Any]:
+        written, source = (self.heap if heap is None else heap).get(record, {}), record.source
+        if source is None:
+            return list(written)
+        count = self.length_of(source) if record.cls in (list, dict) else 0
+        self.guards.depends_on_size |= record.cls is list and not source.fixed
+        if record.cls is list:
+            return list(range(count))
+        if record.cls is dict and not all(map(is_immutable, source.example)):
+            raise Untypable("a dict has objects for keys")
+        own = self.guards.ask(source, "tuple({0})") if record.cls is dict else self.guards.ask(source, "tuple({1}({0}))", attributes_of)
+        return list(dict.fromkeys([*own, *written]))
+
+    def holds(self, record: Record, key: Any) -> bool:
+        if key in self.heap.get(record, ()) or key in record.loaded:
+            return True
+        if record.source is None:
+            return False
+        if record.cls is dict:
+            return self.guards.ask(record.source, "{1} in {0}", key)
+        return hasattr(record.source.example, "__dict__") and self.guards.ask(record.source, "{1} in {0}.__dict__", key)
+
+    def load(self, record: Record, key: Any, heap: Heap | None = None) -> Static:
+        written = (self.heap if heap is None else heap).get(record, {})
+        if key in written:
+            return written[key]
+        if record.source is None:
+            raise Untypable(f"{key!r} is read before it is set")
+        if key not in record.loaded:
+            fetch = self.guards.item if record.cls in (list, dict) else self.guards.attribute
+            record.loaded[key] = self.admit(fetch(record.source, key))
+        return record.loaded[key]
+
+    def store(self, record: Record, key: Any, value: Static) -> None:
+        self.replace(record, {**self.heap.get(record, {}), key: value}, keeps_keys=True)
+
+    def replace(self, record: Record, parts: dict[Any, Static], keeps_keys: bool = False) -> None:
+        if record.frozen or record.source and (record.source.fixed or not keeps_keys) or len(parts) > MOST_ITEMS:
+            raise Untypable(f"a {record.cls.__name__} changes in a way that cannot be followed")
+        self.heap[record] = parts
+
+    def parts(self, record: Record) -> dict[Any, Static]:
+        return {key: self.load(record, key) for key in self.keys(record)}
+
+    def constant(self, value: Static) -> Any:
+        """The Python value of something that has to be known now. An integer input is pinned by a guard."""
+        if isinstance(value, Const):
+            return value.value
+        if isinstance(value, Items):
+            items = [self.constant(item) for item in value.items]
+            return value.cls(*items) if value.cls is not tuple else tuple(items)
+        if isinstance(value, Record) and value.cls is list:
+            return [self.constant(item) for item in self.parts(value).values()]
+        source = self.guards.inputs.get(value) if isinstance(value, Value) else None
+        if source is None or not isinstance(source.example, int | np.integer) or value in self.guards.active:
+            raise Untypable("a value is needed before the function runs")
+        self.guards.depends_on_size = True
+        return self.guards.ask(source, "{0}")

@@ -1,0 +1,119 @@
+"""What the specialiser knows about a value. Besides operands of the IR, there are structures that leave no trace."""
+
+import types
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.inference import Untypable, constant_key
+from ssagrad.ir.nodes import UNDEFINED, Const, Function, Operand, Value
+from ssagrad.ir.types import Array, Scalar
+
+Static = Any  # an operand, or one of the classes below
+MOST_ITEMS = 64  # in a container that is taken apart
+
+
+@dataclass(eq=False)
+class Items:
+    """A tuple, a named tuple, a slice or a range."""
+
+    cls: type
+    items: tuple[Static, ...]
+    whole: Operand | None = None  # the same thing at run time, if it exists there
+
+
+@dataclass(eq=False)
+class Record:
+    """A list, a dict, a cell or an object. The heap holds what has been stored in it."""
+
+    cls: type
+    source: Any = None  # where it is found, if it comes from outside
+    loaded: dict[Any, Static] = field(default_factory=dict)  # what has been read from there
+    frozen: bool = False  # it has been copied, so it must not change any more
+    by_value: bool = False  # it stands for any of several objects
+
+
+@dataclass(eq=False)
+class Closure:
+    code: types.CodeType
+    namespace: dict[str, Any]
+    part: Callable[[str], Static]  # gives `__closure__`, `__defaults__` or `__kwdefaults__`
+    source: Any = None
+
+
+@dataclass(eq=False)
+class Bound:
+    function: Static
+    receiver: Static
+
+
+@dataclass(eq=False)
+class Super:
+    after: type
+    receiver: Static
+
+
+@dataclass(eq=False)
+class Indexed:
+    """An iterator over `item(0)` to `item(length - 1)`."""
+
+    length: Operand
+    item: Callable[[Operand], Static]
+    region: Any = None  # the only place where it may be used, once
+
+
+@dataclass(eq=False)
+class Generator:
+    function: Function
+    args: list[Static]
+    region: Any = None
+
+
+@dataclass(eq=False)
+class Unknown:
+    """An object that is not followed, or a variable whose values have nothing in common. It can only be passed on."""
+
+    source: Any = None
+
+
+UNKNOWN = Unknown()
+Heap = dict[Record, dict[Any, Static]]
+
+
+def is_number(value: Static) -> bool:
+    """Whether it is a number or an array."""
+    return isinstance(value, Value | Const) and isinstance(value.type, Scalar | Array)
+
+
+def same(first: Static, second: Static) -> bool:
+    if first is second:
+        return True
+    if isinstance(first, Const) and isinstance(second, Const) and UNDEFINED not in (first, second):
+        return constant_key(first.value) == constant_key(second.value)
+    return False
+
+
+def classes_of(value: Static) -> frozenset[type]:
+    match value:
+        case Const():
+            return frozenset({type(value.value)})
+        case Value(type=Scalar(classes=classes)):
+            return classes
+        case Value(type=Array()):
+            return frozenset({np.ndarray})
+        case Items() | Record():
+            return frozenset({value.cls})
+        case Closure():
+            return frozenset({types.FunctionType})
+        case Bound():
+            return frozenset({types.MethodType})
+        case Generator():
+            return frozenset({types.GeneratorType})
+    raise Untypable("the class of a value is not known")
+
+
+def class_of(value: Static) -> Any:
+    """The class, or the first in a fixed order of those that a number may have."""
+    return min(classes_of(value), key=str)
