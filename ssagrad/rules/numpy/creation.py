@@ -1,9 +1,11 @@
 """Making, copying and converting arrays, and asking about them."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
+from ssagrad.rules.numpy.options import plain, refused
 from ssagrad.rules.registry import constant, define, members, primitive, refuse
 from ssagrad.runtime.primitives import (
     add_to,
@@ -51,7 +53,7 @@ def from_nested(value: Any) -> Any:
         return stack_items(
             *[item if isinstance(item, (float, int, complex, np.generic)) else from_nested(item) for item in value]
         )
-    return foreign_array(value)
+    return value.base.flatten() if type(value) is np.flatiter else foreign_array(value)
 
 
 def foreign_array(value: Any) -> Any:
@@ -61,38 +63,114 @@ def foreign_array(value: Any) -> Any:
 refuse("this kind of object cannot be followed into an array.", foreign_array)
 
 
-@define(*members("astype"), np.astype)
-def as_type(a: Any, dtype: Any, *, copy: bool = True) -> Any:
-    if not copy and a.dtype == dtype:
-        return a
-    return convert(a, dtype) if is_floating(dtype) else truncate(a, dtype)
+def is_integral(dtype: Any) -> bool:
+    return np.dtype(dtype).kind in "biu"
 
 
 def truncate(a: Any, dtype: Any) -> Any:
-    if np.dtype(dtype).kind not in "biu":
-        raise TypeError(f"an array that is being differentiated cannot become {np.dtype(dtype)}")
     return a.astype(dtype)
 
 
-constant(truncate)
+def has_layout(a: np.ndarray, order: str | None) -> bool:
+    return a.flags.c_contiguous if order == "C" else a.flags.f_contiguous if order == "F" else True
 
 
-@define(np.asarray, np.asanyarray)
-def as_array(a: Any, dtype: Any = None) -> Any:
-    a = from_nested(a)
-    return a if dtype is None else as_type(a, dtype, copy=False)
+constant(is_integral, truncate, has_layout)
+as_other_type = refused(np.astype, "numbers cannot be followed into an array of objects, text or records.")
+
+
+@define(*members("astype"), np.astype)
+def as_type(a: Any, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
+    if copy or a.dtype != dtype:
+        a = (
+            convert(a, dtype)
+            if is_floating(dtype)
+            else truncate(a, dtype)
+            if is_integral(dtype)
+            else as_other_type(a, dtype)
+        )
+    return a if order == "K" or has_layout(a, order) else a.copy(order)
 
 
 @define(np.array)
-def array(object: Any, dtype: Any = None, *, copy: bool | None = True, order: str = "K", ndmin: int = 0) -> Any:
-    a = as_array(object, dtype)
-    if copy and type(object) is np.ndarray or order != "K":
-        a = a.copy(order)
+def array(
+    object: Any,
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+) -> Any:
+    if copy is False:
+        plain(np.array, object, dtype, copy=False, order=order)  # raises if a copy is needed
+    a = from_nested(object)
+    if dtype is not None:
+        a = as_type(a, dtype, copy=False)
+    if copy and type(object) is np.ndarray or order is not None and order != "K" and not has_layout(a, order):
+        a = a.copy(order or "K")
     return a[(None,) * (ndmin - a.ndim)] if ndmin > a.ndim else a
 
 
+@define(np.asarray, np.asanyarray)
+def as_array(a: Any, dtype: Any = None, order: str | None = None, *, copy: bool | None = None) -> Any:
+    if dtype is None and order is None and copy is None:
+        return from_nested(a)
+    return array(a, dtype, copy=copy, order=order)
+
+
+@define(np.ascontiguousarray)
+def as_contiguous(a: Any, dtype: Any = None) -> Any:
+    return array(a, dtype, copy=None, order="C", ndmin=1)
+
+
+@define(np.asfortranarray)
+def as_fortran(a: Any, dtype: Any = None) -> Any:
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+@define(np.asarray_chkfinite)
+def as_finite(a: Any, dtype: Any = None, order: str | None = None) -> Any:
+    a = as_array(a, dtype, order)
+    if not np.all(np.isfinite(a)):
+        raise ValueError("array must not contain infs or NaNs")
+    return a
+
+
+@define(np.require)
+def require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
+    a = np.asarray(a)
+    result = plain(np.require, a, dtype, requirements)
+    if np.may_share_memory(result, a):
+        return a
+    result[...] = a
+    return result
+
+
+@define(np.fromiter)
+def from_iterable(iter: Any, dtype: Any, count: int = -1) -> Any:
+    items = list(iter if count < 0 else itertools.islice(iter, count))
+    result = plain(np.fromiter, items, dtype, count)
+    result[...] = items
+    return result
+
+
+reinterpret = refused(np.ndarray.view, "it reads the same bytes as another type.")
+
+
+@define(np.ndarray.view)
+def view(a: Any, /, dtype: Any = np.ndarray) -> Any:
+    return a[...] if dtype is np.ndarray or dtype is not None and a.dtype == dtype else reinterpret(a, dtype)
+
+
+@define(np.ndarray.to_device)
+def to_device(a: Any, device: str, /) -> Any:
+    plain(np.empty, 0, device=device)  # raises for any but the CPU
+    return a
+
+
 @define(np.copy)
-def copy(a: Any, order: str = "K") -> Any:
+def copy(a: Any, order: str = "K", subok: bool = False) -> Any:
     return np.asarray(a).copy(order)
 
 
@@ -121,15 +199,18 @@ def to_list(a: Any, /) -> Any:
 
 
 @define(np.full)
-def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
-    result = np.empty(shape, np.asarray(fill_value).dtype if dtype is None else dtype)
+def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
+    dtype = np.asarray(fill_value).dtype if dtype is None else dtype
+    result = np.empty(shape, dtype) if order == "C" else np.empty(shape, dtype, order)
     result[...] = fill_value
     return result
 
 
 @define(np.full_like)
-def full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
-    result = np.empty_like(a, dtype)
+def full_like(
+    a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None
+) -> Any:
+    result = np.empty_like(a, dtype) if order == "K" and shape is None else np.empty_like(a, dtype, order, subok, shape)
     result[...] = fill_value
     return result
 
@@ -140,7 +221,9 @@ def fill(a: Any, value: Any, /) -> None:
 
 
 @define(np.copyto)
-def copy_to(dst: Any, src: Any, *, where: Any = True) -> None:
+def copy_to(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    if not np.can_cast(np.asarray(src).dtype, dst.dtype, casting):
+        plain(np.copyto, np.empty_like(dst), src, casting)  # raises, except for a Python number that fits
     dst[...] = src if where is True else np.where(where, src, dst)
 
 
@@ -162,24 +245,3 @@ def add_at(a: Any, indices: Any, b: Any, /) -> None:
 @define(np.subtract.at)
 def subtract_at(a: Any, indices: Any, b: Any, /) -> None:
     scatter_add(a, indices, np.negative(b))
-
-
-@define(np.linspace)
-def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any:
-    fractions = np.linspace(0.0, 1.0, num, endpoint)
-    width = np.subtract(stop, start)
-    return start + fractions[(..., *(None,) * np.ndim(width))] * width
-
-
-def count_steps(start: Any, stop: Any, step: Any) -> np.ndarray:
-    return np.arange(len(np.arange(start, stop, step)))
-
-
-constant(count_steps)
-
-
-@define(np.arange)
-def arange(start: Any, stop: Any = None, step: Any = 1) -> Any:
-    if stop is None:
-        start, stop = 0, start
-    return start + step * count_steps(start, stop, step)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ssagrad.rules.numpy.options import into
 from ssagrad.rules.registry import constant, define, elementwise, members, primitive
 from ssagrad.runtime.primitives import convert, divide, power, scale
 
@@ -24,7 +25,8 @@ elementwise(
 elementwise(operator.mod, np.remainder, a=lambda: 1.0, b=lambda a, b: -(a // b))
 elementwise(np.fmod, math.fmod, math.remainder, a=lambda: 1.0, b=lambda a, b, y: -np.rint((a - y) / b))
 elementwise(operator.neg, np.negative, x=lambda: -1.0)
-elementwise(operator.pos, np.positive, float, np.float64, np.float32, np.complex128, x=lambda: 1.0)
+elementwise(operator.pos, np.positive, float, np.float16, np.float32, np.float64, np.longdouble, x=lambda: 1.0)
+elementwise(np.complex64, np.complex128, np.clongdouble, x=lambda: 1.0)
 elementwise(
     abs,
     operator.abs,
@@ -47,8 +49,13 @@ elementwise(np.log1p, math.log1p, x=lambda x: 1.0 / (1.0 + x))
 elementwise(np.sin, math.sin, cmath.sin, x=lambda x: np.cos(x))
 elementwise(np.cos, math.cos, cmath.cos, x=lambda x: -np.sin(x))
 elementwise(np.tan, math.tan, cmath.tan, x=lambda y: 1.0 + y * y)
-elementwise(np.arcsin, math.asin, cmath.asin, x=lambda x: 1.0 / np.sqrt(1.0 - x * x))
-elementwise(np.arccos, math.acos, cmath.acos, x=lambda x: -1.0 / np.sqrt(1.0 - x * x))
+# On a branch cut, only the result tells which side was taken.
+elementwise(
+    np.arcsin, math.asin, cmath.asin, x=lambda x, y: 1.0 / (np.cos(y) if np.iscomplexobj(y) else np.sqrt(1.0 - x * x))
+)
+elementwise(
+    np.arccos, math.acos, cmath.acos, x=lambda x, y: -1.0 / (np.sin(y) if np.iscomplexobj(y) else np.sqrt(1.0 - x * x))
+)
 elementwise(np.arctan, math.atan, cmath.atan, x=lambda x: 1.0 / (1.0 + x * x))
 elementwise(np.sinh, math.sinh, cmath.sinh, x=lambda x: np.cosh(x))
 elementwise(np.cosh, math.cosh, cmath.cosh, x=lambda x: np.sinh(x))
@@ -64,6 +71,10 @@ elementwise(
 )
 elementwise(np.hypot, math.hypot, a=lambda a, y: scale(a, 1.0 / y), b=lambda b, y: scale(b, 1.0 / y))
 elementwise(np.logaddexp, a=lambda a, y: np.exp(a - y), b=lambda b, y: np.exp(b - y))
+elementwise(np.logaddexp2, a=lambda a, y: np.exp2(a - y), b=lambda b, y: np.exp2(b - y))
+elementwise(np.ldexp, math.ldexp, x=lambda exponent: np.exp2(1.0 * exponent), exponent=None)
+elementwise(np.nextafter, math.nextafter, x=lambda: 1.0, towards=None)
+elementwise(np.heaviside, x=None, at_zero=lambda x: np.where(x == 0, 1.0, 0.0))
 elementwise(np.radians, np.deg2rad, math.radians, x=lambda: math.pi / 180.0)
 elementwise(np.degrees, np.rad2deg, math.degrees, x=lambda: 180.0 / math.pi)
 elementwise(np.copysign, math.copysign, a=lambda a, y: np.sign(a) * np.sign(y), b=None)
@@ -94,14 +105,44 @@ elementwise(np.angle, cmath.phase, x=lambda x: scale(-1j * np.conj(x), 1.0 / np.
 
 constant(np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal, np.isclose, np.allclose)
 constant(np.logical_and, np.logical_or, np.logical_not, np.logical_xor, np.isnan, np.isinf, np.isfinite)
-constant(np.sign, np.floor, np.ceil, np.trunc, np.rint, np.round, np.around, np.floor_divide, *members("round"))
+constant(np.floor, np.ceil, np.trunc, np.rint, np.round, np.around, np.floor_divide, *members("round"))
 constant(math.floor, math.ceil, math.trunc, math.isnan, math.isinf, math.isfinite, math.isclose)
 constant(math.factorial, math.comb, math.perm, math.gcd, math.lcm, math.isqrt, np.int64, np.int32, np.bool_)
+
+
+def real_sign(x: Any) -> Any:
+    return np.sign(x)
+
+
+constant(real_sign)
+
+
+@define(np.sign)
+def sign(x: Any, /) -> Any:
+    if not np.iscomplexobj(x):
+        return real_sign(x)
+    return np.where(np.equal(x, 0), 0, x)[()] / np.where(np.equal(x, 0), 1, np.abs(x))
+
+
+@define(np.where)
+def where_true(condition: Any, /) -> Any:
+    return np.nonzero(condition)
+
+
+@define(np.angle)
+def angle(z: Any, deg: bool = False) -> Any:
+    radians = np.angle(np.asarray(z))
+    return np.degrees(radians) if deg else radians
 
 
 @define(math.log)
 def logarithm(x: Any, base: Any, /) -> Any:
     return math.log(x) / math.log(base)
+
+
+@define(cmath.log)
+def complex_logarithm(z: Any, base: Any, /) -> Any:
+    return cmath.log(z) / cmath.log(base)
 
 
 @define(math.hypot)
@@ -133,7 +174,7 @@ def conjugate(x: Any, /) -> Any:
 
 
 @define(np.clip, *members("clip"))
-def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low, high = a_min if min is None else min, a_max if max is None else max
     raised = np.positive(a) if low is None else np.maximum(a, low)
-    return raised if high is None else np.minimum(raised, high)
+    return into(out, raised if high is None else np.minimum(raised, high))

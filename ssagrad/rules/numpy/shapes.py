@@ -1,12 +1,15 @@
 """Rearranging arrays. Views are built from indexing, `transpose` and `reshape`, so that writes show through them."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.stride_tricks import sliding_window_view
 
+from ssagrad.rules.numpy.options import plain
 from ssagrad.rules.registry import constant, define, members, primitive
-from ssagrad.runtime.primitives import stack_items, unbroadcast
+from ssagrad.runtime.primitives import scatter_add, unbroadcast
 
 
 def inverse_permutation(axes: Any) -> Any:
@@ -42,7 +45,13 @@ def is_fortran(a: np.ndarray) -> bool:
     return bool(np.isfortran(a))
 
 
+def positions(shape: tuple[int, ...]) -> np.ndarray:
+    """Each entry's place in the flattened array. A function that only moves entries can be run on these."""
+    return np.arange(math.prod(shape)).reshape(shape)
+
+
 constant(
+    positions,
     inverse_permutation,
     new_axes,
     moved_axes,
@@ -66,7 +75,7 @@ primitive(
 primitive(np.ravel, signature=lambda a: None, linear=True, view=True, a=lambda d, a_shape: np.reshape(d, a_shape))
 primitive(
     np.broadcast_to,
-    signature=lambda array, shape: None,
+    signature=lambda array, shape, subok=False: None,
     linear=True,
     array=lambda d, array_shape: unbroadcast(d, array_shape),
 )
@@ -84,7 +93,9 @@ def matrix_transpose(a: Any, /) -> Any:
 
 @define(*members("transpose"))
 def transpose_method(a: Any, /, *axes: Any) -> Any:
-    return np.transpose(a, None if not axes else axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes)
+    return np.transpose(
+        a, None if not axes else axes[0] if len(axes) == 1 and not isinstance(axes[0], (int, np.integer)) else axes
+    )
 
 
 @define(np.swapaxes, *members("swapaxes"))
@@ -98,15 +109,18 @@ def move_axis(a: Any, source: Any, destination: Any) -> Any:
 
 
 @define(np.reshape)
-def reshape(a: Any, /, shape: Any, order: str = "C") -> Any:
+def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Any:
+    if copy is not None:
+        plain(np.reshape, a, shape, order, copy=copy)  # raises if a forbidden copy is needed
+        return np.copy(reshape(a, shape, order)) if copy else reshape(a, shape, order)
     if order == "F" or order == "A" and is_fortran(a):
         return np.reshape(np.transpose(a), tuple(shape)[::-1] if np.ndim(shape) else shape).T
     return np.reshape(a, shape)
 
 
 @define(*members("reshape"))
-def reshape_method(a: Any, /, *shape: Any, order: str = "C") -> Any:
-    return reshape(a, shape[0] if len(shape) == 1 else shape, order)
+def reshape_method(a: Any, /, *shape: Any, order: str = "C", copy: bool | None = None) -> Any:
+    return reshape(a, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
 @define(np.ravel, *members("ravel"))
@@ -139,39 +153,85 @@ def squeeze(a: Any, axis: Any = None) -> Any:
     return np.reshape(a, squeezed_shape(np.shape(a), axis))
 
 
-@define(np.stack)
-def stack(arrays: Any, axis: int = 0) -> Any:
-    stacked = stack_items(*[np.asarray(array) for array in arrays])
-    return stacked if axis == 0 else np.moveaxis(stacked, 0, axis)
-
-
-@define(np.concatenate)
-def concatenate(arrays: Any, /, axis: int | None = 0) -> Any:
-    parts = [np.ravel(array) if axis is None else np.asarray(array) for array in arrays]
-    ndim = parts[0].ndim
-    axis = normalize_axis_index(axis or 0, ndim)
-    before, after, total = parts[0].shape[:axis], parts[0].shape[axis + 1 :], 0
-    for part in parts:
-        if part.ndim != ndim or part.shape[:axis] != before or part.shape[axis + 1 :] != after:
-            raise ValueError("all the input array dimensions except for the concatenation axis must match exactly")
-        total += part.shape[axis]
-    result, start = np.empty((*before, total, *after), np.result_type(*[part.dtype for part in parts])), 0
-    for part in parts:
-        result[along(axis, ndim, slice(start, start + part.shape[axis]))] = part
-        start += part.shape[axis]
-    return result
-
-
-@define(np.diff)
-def diff(a: Any, n: int = 1, axis: int = -1) -> Any:
-    a = np.asarray(a)
-    if n == 0:
-        return a
-    return diff(a[along(axis, a.ndim, slice(1, None))] - a[along(axis, a.ndim, slice(None, -1))], n - 1, axis)
-
-
 @define(np.flip)
 def flip(m: Any, axis: Any = None) -> Any:
     m = np.asarray(m)
     axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
     return m[tuple([slice(None, None, -1 if k in axes else None) for k in range(m.ndim)])]
+
+
+@define(np.flipud)
+def flip_rows(m: Any) -> Any:
+    return flip(m, 0)
+
+
+@define(np.fliplr)
+def flip_columns(m: Any) -> Any:
+    return flip(m, 1)
+
+
+@define(np.rot90)
+def rotate(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
+    m = np.asarray(m)
+    first, second = normalize_axis_tuple(axes, m.ndim)
+    for _ in range(k % 4):
+        m = np.swapaxes(flip(m, second), first, second)
+    return m[...]
+
+
+@define(np.rollaxis)
+def roll_axis(a: Any, axis: int, start: int = 0) -> Any:
+    axis, start = normalize_axis_index(axis, a.ndim), start + a.ndim if start < 0 else start
+    return np.moveaxis(a, axis, start - 1 if axis < start else start)
+
+
+def with_rank(a: Any, rank: int) -> Any:
+    """`a` with leading axes added until it has `rank` of them."""
+    return np.array(a, copy=None, ndmin=rank)
+
+
+def one_or_all(arrays: list) -> Any:
+    return arrays[0] if len(arrays) == 1 else tuple(arrays)
+
+
+@define(np.atleast_1d)
+def at_least_1d(*arys: Any) -> Any:
+    return one_or_all([with_rank(a, 1) for a in arys])
+
+
+@define(np.atleast_2d)
+def at_least_2d(*arys: Any) -> Any:
+    return one_or_all([with_rank(a, 2) for a in arys])
+
+
+@define(np.atleast_3d)
+def at_least_3d(*arys: Any) -> Any:
+    return one_or_all([a if a.ndim > 2 else a[..., None] for a in [with_rank(a, 2) for a in arys]])
+
+
+@define(np.broadcast_arrays)
+def broadcast_arrays(*args: Any, subok: bool = False) -> tuple:
+    shape = np.broadcast_shapes(*[np.shape(a) for a in args])
+    return tuple([np.asarray(a) if np.shape(a) == shape else np.broadcast_to(a, shape) for a in args])
+
+
+def as_lanes(a: Any, axis: Any) -> Any:
+    """`a` with the axes of a reduction merged into one, which comes last."""
+    if axis is None:
+        return np.ravel(a)
+    axes = normalize_axis_tuple(axis, a.ndim)
+    kept = [k for k in range(a.ndim) if k not in axes]
+    return np.reshape(
+        np.transpose(a, (*kept, *axes)), (*[a.shape[k] for k in kept], math.prod([a.shape[k] for k in axes]))
+    )
+
+
+def pull_windows(d: Any, x_shape: tuple[int, ...], window_shape: Any, axis: Any) -> Any:
+    total = np.zeros(math.prod(x_shape), d.dtype)
+    scatter_add(total, np.ravel(sliding_window_view(positions(x_shape), window_shape, axis)), np.ravel(d))
+    return np.reshape(total, x_shape)
+
+
+primitive(
+    sliding_window_view, signature=lambda x, window_shape, axis=None: None, linear=True, typed=False, x=pull_windows
+)
