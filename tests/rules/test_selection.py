@@ -17,7 +17,7 @@ def writing(write):
 
 
 def flat_writes(x, m, v):
-    ridge = np.eye(3)
+    ridge = np.eye(3, dtype=v.dtype)
     ridge.flat[::4] += v[0]
     m.T.flat[[1, 5, 7]] = v[:2]
     m.flat[-1] = v[3] * m.flat[2]
