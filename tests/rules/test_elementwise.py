@@ -12,8 +12,8 @@ from tests.rules.table import case, rule_test, uniform
 HOLOMORPHIC = """negative positive square reciprocal sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos
     arctan sinh cosh tanh arcsinh arctanh sinc abs conj real imag angle sign"""
 REAL = "cbrt fabs radians degrees deg2rad rad2deg i0 modf frexp"
-MATH = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh atanh fabs erf erfc
-    gamma lgamma radians degrees modf frexp"""
+MATH = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh atanh fabs
+    erf erfc gamma lgamma radians degrees modf frexp"""
 CMATH = "sqrt exp log log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh phase polar"
 BINARY = "remainder fmod arctan2 hypot logaddexp logaddexp2 copysign maximum minimum fmax fmin nextafter divmod"
 X, Y = uniform(0.2, 0.8, 2, 3), uniform(0.9, 2.0, 3)

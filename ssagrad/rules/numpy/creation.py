@@ -170,7 +170,7 @@ def to_device(a: Any, device: str, /) -> Any:
 
 
 @define(np.copy)
-def copy(a: Any, order: str = "K", subok: bool = False) -> Any:
+def copy(a: Any, order: Any = "K", subok: bool = False) -> Any:
     return np.asarray(a).copy(order)
 
 

@@ -61,13 +61,17 @@ def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
         write_cyclically(a, (np.arange(min(a.shape)),) * a.ndim, val)
 
 
+def on_or_below(shape: tuple[int, ...], k: int) -> np.ndarray:
+    return np.tri(shape[-2:][0], shape[-1], k, bool)
+
+
 @define(np.tril)
 def lower_triangle(m: Any, k: int = 0) -> Any:
     m = np.asarray(m)
-    return np.where(np.tri(*m.shape[-2:], k=k, dtype=bool), m, 0)  # type: ignore[misc]
+    return np.where(on_or_below(m.shape, k), m, 0)
 
 
 @define(np.triu)
 def upper_triangle(m: Any, k: int = 0) -> Any:
     m = np.asarray(m)
-    return np.where(np.tri(*m.shape[-2:], k=k - 1, dtype=bool), 0, m)  # type: ignore[misc]
+    return np.where(on_or_below(m.shape, k - 1), 0, m)

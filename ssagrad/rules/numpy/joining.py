@@ -189,7 +189,8 @@ def resize(a: Any, new_shape: Any) -> Any:
 def pad_widths(pad_width: Any, ndim: int) -> tuple[tuple[int, int], ...]:
     """How much goes before and after, on each axis."""
     if isinstance(pad_width, dict):
-        pad_width = [np.broadcast_to(pad_width.get(k, pad_width.get(k - ndim, 0)), 2) for k in range(ndim)]
+        given = {normalize_axis_index(axis, ndim): width for axis, width in pad_width.items()}
+        pad_width = [np.broadcast_to(given.get(k, 0), 2) for k in range(ndim)]
     widths = np.broadcast_to(pad_width, (ndim, 2))
     if widths.dtype.kind != "i":
         raise TypeError("`pad_width` must be of integral type.")
@@ -199,39 +200,45 @@ def pad_widths(pad_width: Any, ndim: int) -> tuple[tuple[int, int], ...]:
 
 
 constant(block_ranks, pad_widths)
-STATISTICS = {"mean": np.mean, "median": np.median, "maximum": np.max, "minimum": np.min}
+STATISTICS: dict[str, Any] = {"mean": np.mean, "median": np.median, "maximum": np.max, "minimum": np.min}
+# The modes that are covered, each with the option that gives its values.
+PAD_MODES = {
+    **dict.fromkeys(("edge", "wrap", "reflect", "symmetric", *STATISTICS), ""),
+    "constant": "constant_values",
+    "linear_ramp": "end_values",
+}
 pad_otherwise = refused(np.pad, "this mode or option is not covered. Build the margins with np.concatenate.")
 
 
-def margin(inside: Any, axis: int, side: int, width: int, mode: str, value: Any) -> Any:
+def margin(inside: Any, axis: int, side: int, widths: tuple[int, int], mode: Any, value: Any) -> Any:
     """What goes before (side 0) or after (side 1) the entries `inside`."""
     if mode == "constant":
         return value
-    if mode != "linear_ramp":
+    if mode in STATISTICS:
         return STATISTICS[mode](inside, axis, keepdims=True)
-    ramp = np.linspace(value, np.take(inside, -side, axis), width, endpoint=False, axis=axis)
-    return np.flip(ramp, axis) if side else ramp
+    if mode == "linear_ramp":
+        ramp = np.linspace(value, np.take(inside, -side, axis), widths[side], endpoint=False, axis=axis)
+        return np.flip(ramp, axis) if side else ramp
+    sources = plain(np.pad, np.arange(inside.shape[axis]), widths, mode)
+    return np.take(inside, sources[len(sources) - widths[1] :] if side else sources[: widths[0]], axis)
 
 
 @define(np.pad)
 def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
     a = np.asarray(array)
-    if mode in ("edge", "wrap", "reflect", "symmetric") and options.get("reflect_type", "even") == "even":
-        return np.ravel(a)[plain(np.pad, positions(a.shape), pad_width, mode, **options)]
-    option = "constant_values" if mode == "constant" else "end_values" if mode == "linear_ramp" else None
-    if option is None and mode not in STATISTICS or len(options) > (option in options):
+    if mode not in PAD_MODES or options and list(options) != [PAD_MODES[mode]]:
         return pad_otherwise(a, pad_width, mode, **options)
     widths = pad_widths(pad_width, a.ndim)
-    result = np.zeros(tuple([before + size + after for (before, after), size in zip(widths, a.shape)]), a.dtype)
+    result: Any = np.zeros(tuple([before + size + after for (before, after), size in zip(widths, a.shape)]), a.dtype)
     inner = tuple([slice(before, before + size) for (before, _), size in zip(widths, a.shape)])
     result[inner] = a
     if mode != "constant" or options:
-        values = np.broadcast_to(options[str(option)] if options else 0, (a.ndim, 2))
+        values = np.broadcast_to(options.get(PAD_MODES[mode], 0), (a.ndim, 2))
         for axis in range(a.ndim):
             # Earlier axes are padded already, so the corners come from the later ones.
             inside = result[(..., *inner[axis:])]
             for side, place in enumerate((slice(None, inner[axis].start), slice(inner[axis].stop, None))):
-                result[(..., place, *inner[axis + 1 :])] = margin(
-                    inside, axis, side, widths[axis][side], mode, values[axis, side]
-                )
+                if widths[axis][side]:
+                    filling = margin(inside, axis, side, widths[axis], mode, values[axis, side])
+                    result[(..., place, *inner[axis + 1 :])] = filling
     return result

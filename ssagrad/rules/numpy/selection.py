@@ -163,7 +163,7 @@ def put_mask(a: Any, /, mask: Any, values: Any) -> None:
     a[index] = values if np.ndim(values) == 0 else np.resize(values, a.shape)[index]
 
 
-def trimmed_index(a: np.ndarray, trim: str, options: dict) -> tuple:
+def trimmed_index(a: np.ndarray, trim: Any, options: dict) -> tuple:
     """The slices that `np.trim_zeros` keeps, read off where its view starts."""
     marks = np.ascontiguousarray(a != 0)
     kept = np.trim_zeros(marks, trim, **options)

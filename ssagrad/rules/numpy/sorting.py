@@ -86,10 +86,10 @@ def define_set_function(function: Callable[..., Any], count: int) -> None:
         return tuple.__new__(type(result), (drawn_from(result[0], *sources), *result[1:]))
 
 
-for set_function in (np.unique_values, np.unique_counts, np.unique_inverse, np.unique_all):
-    define_set_function(set_function, 1)
-for set_function in (np.union1d, np.intersect1d, np.setdiff1d, np.setxor1d):
-    define_set_function(set_function, 2)
+for of_one in (np.unique_values, np.unique_counts, np.unique_inverse, np.unique_all):
+    define_set_function(of_one, 1)
+for of_two in (np.union1d, np.intersect1d, np.setdiff1d, np.setxor1d):
+    define_set_function(of_two, 2)
 
 
 def ranked(lanes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
@@ -124,7 +124,8 @@ def with_quantile_slopes(exact: Any, a: Any, fractions: Any, axis: Any, method: 
     low, high = np.split(np.take_along_axis(lanes, places, -1), 2, -1)
     with np.errstate(invalid="ignore"):
         rough = (below + 1 - ranks) * low + (ranks - below) * high
-    return exact_value(np.reshape(np.moveaxis(rough, -1, 0), np.shape(exact)), exact)
+    slopes: Any = np.reshape(np.moveaxis(rough, -1, 0), np.shape(exact))
+    return exact_value(slopes, exact)
 
 
 def define_quantile(function: Callable[..., Any], whole: float) -> None:

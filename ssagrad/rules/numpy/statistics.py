@@ -169,11 +169,12 @@ def bin_count(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
 def moving_edges(edges: Any, a: Any, bins: Any, limits: Any) -> Any:
     """The `edges` that NumPy chose for the samples `a`, with their derivative."""
     if np.ndim(bins):
-        return exact_value(np.asarray(bins), edges)
+        return exact_value(bins, edges)
     if limits is None and np.size(a) == 0:
         return edges
     low, high = (np.min(a), np.max(a)) if limits is None else limits
-    return exact_value(np.linspace(low, high, len(edges)), edges)
+    even: Any = np.linspace(low, high, len(edges))
+    return exact_value(even, edges)
 
 
 def bins_of(a: Any, edges: np.ndarray) -> np.ndarray:
@@ -187,7 +188,7 @@ constant(bins_of)
 def binned(counts: Any, columns: Any, edges: Any, density: Any, weights: Any) -> Any:
     """A histogram in any number of dimensions. `counts` is NumPy's own, without `density`."""
     if weights is not None:
-        totals = np.zeros([len(each) + 1 for each in edges], np.result_type(counts.dtype, float))
+        totals: Any = np.zeros([len(each) + 1 for each in edges], np.result_type(counts.dtype, float))
         scatter_add(totals, tuple([bins_of(column, each) for column, each in zip(columns, edges)]), weights)
         counts = exact_value(totals[(slice(1, -1),) * len(edges)], counts)
     if not density:

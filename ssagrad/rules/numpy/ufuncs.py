@@ -105,7 +105,7 @@ def stepwise(ufunc: np.ufunc) -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 def record_places(a: np.ndarray, records: np.ndarray, axis: int) -> np.ndarray:
     """For a running extreme, where each record was last reached."""
-    steps = np.indices(a.shape, sparse=True)[axis]
+    steps: Any = np.indices(a.shape, sparse=True)[axis]
     return np.maximum.accumulate(np.where((a == records) | (a != a) & (records != records), steps, 0), axis)
 
 
