@@ -1,17 +1,13 @@
-"""`numpy.linalg`. Every function takes stacks of matrices."""
+"""Inverses, solves, determinants and norms from `numpy.linalg`. Every function takes stacks of matrices."""
 
 from typing import Any
 
 import numpy as np
 
+from ssagrad.rules.numpy.matrices import as_floating, diagonal_mask, per_matrix, plainly, this_call, value_of
 from ssagrad.rules.numpy.reductions import squared_magnitude
-from ssagrad.rules.registry import define, primitive
+from ssagrad.rules.registry import constant, define, primitive
 from ssagrad.runtime.primitives import scale, scale_matmul, unbroadcast
-
-
-def per_matrix(number: Any) -> Any:
-    """One number for each matrix, shaped to broadcast against the stack."""
-    return number[..., None, None] if np.ndim(number) else number
 
 
 def pull_solve_right(d: Any, a: Any, b_shape: tuple[int, ...]) -> Any:
@@ -52,11 +48,122 @@ def cofactors(a: Any) -> Any:
     return result
 
 
-primitive(np.linalg.inv, signature=lambda a: None, a=lambda d, y: -scale_matmul(scale_matmul(y.mT, d), y.mT))
+def pull_inv(d: Any, y: Any) -> Any:
+    return -scale_matmul(scale_matmul(y.mT, d), y.mT)
+
+
+def pull_slogdet(d: Any, a: Any, y: Any) -> Any:
+    # The logarithm follows the real part of trace(inv(a) @ δa), and the angle of the sign its imaginary part.
+    weight = per_matrix(d[1] + 1j * np.imag(d[0] * y[0]) if np.iscomplexobj(a) else d[1])
+    if np.all(y[0] != 0):
+        return weight * np.linalg.inv(a).mT
+    singular = per_matrix(y[0] == 0)
+    return scale(weight, np.where(singular, np.nan, np.linalg.inv(np.where(singular, diagonal_mask(a.shape), a)).mT))
+
+
+primitive(np.linalg.inv, signature=lambda a: None, a=pull_inv)
 primitive(np.linalg.solve, signature=lambda a, b: None, a=pull_solve_left, b=pull_solve_right)
 primitive(np.linalg.det, signature=lambda a: None, a=pull_det)
+primitive(np.linalg.slogdet, signature=lambda a: None, a=pull_slogdet)
+constant(np.linalg.matrix_rank)
+
+
+@define(np.linalg.matrix_power)
+def matrix_power(a: Any, n: int) -> Any:
+    a = np.asarray(a)
+    if n == 0 or a.ndim < 2 or a.shape[-1] != a.shape[-2] or not isinstance(n, (int, np.integer)):
+        return plainly(np.linalg.matrix_power, a, n)  # the identity, or NumPy's error
+    if n < 0:
+        a, n = np.linalg.inv(a), -n
+    while n % 2 == 0:
+        a, n = a @ a, n // 2
+    result = a
+    while n > 1:
+        a, n = a @ a, n // 2
+        if n % 2:
+            result = result @ a
+    return result
+
+
+@define(np.linalg.tensorinv)
+def tensorinv(a: Any, ind: int = 2) -> Any:
+    value = plainly(np.linalg.tensorinv, a, ind)
+    side = round(value.size**0.5)
+    return value_of(np.reshape(np.linalg.inv(np.reshape(a, (side, side))), value.shape), value)
+
+
+@define(np.linalg.tensorsolve)
+def tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
+    a, right = np.asarray(a), np.ravel(b)
+    for_unknowns = () if axes is None else tuple(axes)
+    a = np.moveaxis(a, for_unknowns, tuple(range(-len(for_unknowns), 0)))
+    if a.size != right.size**2:
+        return this_call(np.linalg.tensorsolve, a, b)
+    return np.reshape(np.linalg.solve(np.reshape(a, (right.size, right.size)), right), a.shape[np.ndim(b) - a.ndim :])
+
+
+@define(np.linalg.trace)
+def trace(x: Any, /, *, offset: int = 0) -> Any:
+    return np.trace(x, offset, -2, -1)
+
+
+@define(np.linalg.diagonal)
+def diagonal(x: Any, /, *, offset: int = 0) -> Any:
+    return np.diagonal(x, offset, -2, -1)
 
 
 @define(np.linalg.norm)
-def norm(x: Any, *, axis: Any = None, keepdims: bool = False) -> Any:
-    return np.sqrt(np.sum(squared_magnitude(np.asarray(x)), axis, keepdims=keepdims))
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    x = as_floating(x)
+    if ord is None:
+        return vector_norm(x, axis=axis, keepdims=keepdims)
+    count = x.ndim if axis is None else len(axis) if isinstance(axis, tuple) else 1
+    if count == 1:
+        return vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
+    if count != 2:
+        raise ValueError("Improper number of dimensions to norm.")
+    axes = (0, 1) if axis is None else axis
+    result = matrix_norm(np.moveaxis(x, axes, (-2, -1)), ord=ord)
+    return np.expand_dims(result, axes) if keepdims else result
+
+
+@define(np.linalg.vector_norm)
+def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
+    x = as_floating(x)
+    if ord == 2:
+        return np.sqrt(np.sum(squared_magnitude(x), axis, keepdims=keepdims))
+    if ord == 1:
+        return np.sum(np.abs(x), axis, keepdims=keepdims)
+    if ord == 0 or isinstance(ord, str) or x.size == 0:
+        return plainly(np.linalg.vector_norm, x, axis=axis, keepdims=keepdims, ord=ord)
+    if ord == np.inf:
+        return np.max(np.abs(x), axis, keepdims=keepdims)
+    if ord == -np.inf:
+        return np.min(np.abs(x), axis, keepdims=keepdims)
+    return np.sum(np.abs(x) ** float(ord), axis, keepdims=keepdims) ** (1.0 / float(ord))
+
+
+@define(np.linalg.matrix_norm)
+def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+    x = as_floating(x)
+    if ord in (None, "fro", "f"):
+        result = vector_norm(x, axis=(-2, -1))
+    elif ord == "nuc":
+        result = np.sum(np.linalg.svdvals(x), -1)
+    elif ord in (1, -1, 2, -2, np.inf, -np.inf):
+        sizes = np.linalg.svdvals(x) if abs(ord) == 2 else np.sum(np.abs(x), -2 if abs(ord) == 1 else -1)
+        result = np.max(sizes, -1) if ord > 0 else np.min(sizes, -1)
+    else:
+        raise ValueError("Invalid norm order for matrices.")
+    return np.asarray(result)[..., None, None] if keepdims else result
+
+
+@define(np.linalg.cond)
+def cond(x: Any, p: Any = None) -> Any:
+    value = plainly(np.linalg.cond, x, p)
+    if not np.all(np.isfinite(value)):
+        return this_call(np.linalg.cond, x, p)
+    if p is None or p == 2 or p == -2:
+        s = np.linalg.svdvals(x)
+        return value_of(s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1], value)
+    return value_of(matrix_norm(x, ord=p) * matrix_norm(np.linalg.inv(x), ord=p), value)

@@ -1,0 +1,132 @@
+"""`numpy.fft`. Four transforms along one axis are primitives, and the rest are sequences of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import numpy.fft
+
+from ssagrad.rules.numpy.matrices import plainly, resized
+from ssagrad.rules.registry import constant, define, primitive
+
+
+def opposite(norm: str | None) -> str | None:
+    """The `norm` that gives the inverse transform the factor that `norm` gives the forward one."""
+    return "forward" if norm is None or norm == "backward" else "backward" if norm == "forward" else norm
+
+
+def multiplicities(n: int, axis: int, ndim: int, dtype: Any) -> np.ndarray:
+    """How often each entry of a half spectrum occurs in the whole one, laid along `axis`."""
+    counts = np.ones(n // 2 + 1, np.finfo(dtype).dtype)
+    counts[1 : (n + 1) // 2] = 2
+    return counts.reshape((-1,) + (1,) * (ndim - 1 - axis % ndim))
+
+
+def pull_rfft(d: Any, a_shape: tuple[int, ...], n: int | None, axis: int, norm: str | None) -> Any:
+    n = a_shape[axis] if n is None else n
+    spectrum = np.conj(d) / multiplicities(n, axis, d.ndim, d.dtype)
+    return resized(np.fft.irfft(spectrum, n, axis, opposite(norm)), a_shape[axis], axis)
+
+
+def pull_irfft(d: Any, a_shape: tuple[int, ...], axis: int, norm: str | None) -> Any:
+    spectrum = np.conj(np.fft.rfft(d, None, axis, opposite(norm)))
+    return resized(spectrum * multiplicities(d.shape[axis], axis, d.ndim, d.dtype), a_shape[axis], axis)
+
+
+def one_axis(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> None: ...
+
+
+def shift(x: Any, axes: Any = None) -> None: ...
+
+
+# The matrix of a complex transform is symmetric.
+primitive(
+    np.fft.fft,
+    signature=one_axis,
+    linear=True,
+    a=lambda d, a_shape, axis, norm: resized(np.fft.fft(d, None, axis, norm), a_shape[axis], axis),
+)
+primitive(
+    np.fft.ifft,
+    signature=one_axis,
+    linear=True,
+    a=lambda d, a_shape, axis, norm: resized(np.fft.ifft(d, None, axis, norm), a_shape[axis], axis),
+)
+primitive(np.fft.rfft, signature=one_axis, linear=True, a=pull_rfft)
+primitive(np.fft.irfft, signature=one_axis, linear=True, a=pull_irfft)
+primitive(np.fft.fftshift, signature=shift, linear=True, x=lambda d, axes: np.fft.ifftshift(d, axes))
+primitive(np.fft.ifftshift, signature=shift, linear=True, x=lambda d, axes: np.fft.fftshift(d, axes))
+
+
+@define(np.fft.hfft)
+def hfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> Any:
+    return np.fft.irfft(np.conj(a), n, axis, opposite(norm))
+
+
+@define(np.fft.ihfft)
+def ihfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> Any:
+    return np.conj(np.fft.rfft(a, n, axis, opposite(norm)))
+
+
+def lengths_and_axes(shape: tuple[int, ...], s: Any, axes: Any) -> tuple[tuple[int | None, int], ...]:
+    """The arguments of each transform along one axis."""
+    s = s if s is None or np.iterable(s) else [s]
+    if axes is None:
+        axes = range(-len(shape if s is None else s), 0)
+    axes = axes if np.iterable(axes) else [axes]
+    if s is not None and len(s) != len(axes):
+        raise ValueError("Shape and axes have different lengths.")
+    return tuple((shape[axis] if n == -1 else n, axis) for n, axis in zip([None] * len(axes) if s is None else s, axes))
+
+
+constant(multiplicities, lengths_and_axes)
+
+
+def along_each(transform: Callable[..., Any], a: Any, steps: tuple, norm: str | None) -> Any:
+    for n, axis in steps:
+        a = transform(a, n, axis, norm)
+    return a
+
+
+@define(np.fft.fftn)
+def fftn(a: Any, s: Any = None, axes: Any = None, norm: str | None = None) -> Any:
+    return along_each(np.fft.fft, np.asarray(a), lengths_and_axes(np.shape(a), s, axes)[::-1], norm)
+
+
+@define(np.fft.ifftn)
+def ifftn(a: Any, s: Any = None, axes: Any = None, norm: str | None = None) -> Any:
+    return along_each(np.fft.ifft, np.asarray(a), lengths_and_axes(np.shape(a), s, axes)[::-1], norm)
+
+
+@define(np.fft.rfftn)
+def rfftn(a: Any, s: Any = None, axes: Any = None, norm: str | None = None) -> Any:
+    steps = lengths_and_axes(np.shape(a), s, axes)
+    return along_each(np.fft.fft, along_each(np.fft.rfft, a, steps[-1:], norm), steps[-2::-1], norm)
+
+
+@define(np.fft.irfftn)
+def irfftn(a: Any, s: Any = None, axes: Any = None, norm: str | None = None) -> Any:
+    steps = lengths_and_axes(np.shape(a), s, axes)
+    return along_each(np.fft.irfft, along_each(np.fft.ifft, a, steps[:-1], norm), steps[-1:], norm)
+
+
+def define_planar(callee: Any, general: Callable[..., Any]) -> None:
+    @define(callee)
+    def planar(a: Any, s: Any = None, axes: Any = (-2, -1), norm: str | None = None) -> Any:
+        return general(a, s, axes, norm)
+
+
+define_planar(np.fft.fft2, fftn)
+define_planar(np.fft.ifft2, ifftn)
+define_planar(np.fft.rfft2, rfftn)
+define_planar(np.fft.irfft2, irfftn)
+
+
+@define(np.fft.fftfreq)
+def fftfreq(n: int, d: Any = 1.0) -> Any:
+    return plainly(np.fft.fftfreq, n) / d
+
+
+@define(np.fft.rfftfreq)
+def rfftfreq(n: int, d: Any = 1.0) -> Any:
+    return plainly(np.fft.rfftfreq, n) / d

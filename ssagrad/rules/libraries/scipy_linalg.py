@@ -1,0 +1,261 @@
+"""`scipy.linalg`: factorisations and spectra. The subpackage's other functions are in `ssagrad.rules.scipy`.
+
+The `overwrite_*` options allow and do not demand, so the definitions leave their arguments as they are.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+
+from ssagrad.rules.numpy.factorisations import follow_least_squares, follow_pseudoinverse, follow_qr, pull_cholesky
+from ssagrad.rules.numpy.matrices import (
+    as_floating,
+    diagonal_mask,
+    hermitian_from,
+    plainly,
+    this_call,
+    triangle,
+    triangle_mask,
+    value_of,
+)
+from ssagrad.rules.numpy.spectra import follow_eig, follow_eigh, follow_svd, singular_values_of
+from ssagrad.rules.registry import constant, define, primitive
+from ssagrad.rules.scipy import matrix_functions, solves, special_matrices  # noqa: F401
+from ssagrad.rules.scipy.solves import triangular_solve
+
+
+@define(scipy.linalg.det)
+def det(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    value = plainly(scipy.linalg.det, a, check_finite=check_finite)
+    return value_of(np.linalg.det(a), value)
+
+
+@define(scipy.linalg.norm)
+def norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False, check_finite: bool = True) -> Any:
+    return value_of(np.linalg.norm(a, ord, axis, keepdims), plainly(scipy.linalg.norm, a, ord, axis, keepdims, check_finite))
+
+
+def cholesky_factor(a: Any, lower: Any, check_finite: Any) -> Any:
+    return scipy.linalg.cholesky(a, lower, check_finite=check_finite)
+
+
+primitive(
+    cholesky_factor,
+    signature=lambda a, lower, check_finite: None,
+    a=lambda d, y, lower: pull_cholesky(d, y, not lower),
+)
+
+
+@define(scipy.linalg.cholesky)
+def cholesky(a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    return cholesky_factor(a if np.ndim(a) >= 2 else np.reshape(a, (1, -1)), lower, check_finite)
+
+
+@define(scipy.linalg.cho_factor)
+def cho_factor(a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    a = np.asarray(a)
+    if a.ndim != 2:
+        return this_call(scipy.linalg.cho_factor, a, lower, check_finite=check_finite)
+    return np.where(triangle_mask(a.shape, lower), cholesky_factor(a, lower, check_finite), a), lower
+
+
+def lu_of(a: Any, packed: Any) -> Any:
+    """Both triangular factors of a square matrix whose rows are already permuted."""
+    return packed
+
+
+def pull_lu(d: Any, y: Any) -> Any:
+    lower = np.where(diagonal_mask(y.shape), 1, triangle(y, True))
+    middle = triangle(lower.mT @ d, True, strict=True) + triangle(d @ triangle(y, False).mT, False)
+    return triangular_solve(y, triangular_solve(y.mT, middle, False, True, False).mT, False, False, False).mT
+
+
+def row_order(swaps: Any) -> np.ndarray:
+    order = list(range(len(swaps)))
+    for row, other in enumerate(swaps):
+        order[row], order[other] = order[other], order[row]
+    return np.array(order, int)
+
+
+primitive(lu_of, signature=lambda a, packed: None, a=pull_lu)
+constant(row_order)
+
+
+def is_square(a: Any) -> bool:
+    return a.ndim == 2 and a.shape[0] == a.shape[1]
+
+
+@define(scipy.linalg.lu_factor)
+def lu_factor(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    a = np.asarray(a)
+    if not is_square(a):
+        return this_call(scipy.linalg.lu_factor, a, check_finite=check_finite)
+    packed, swaps = plainly(scipy.linalg.lu_factor, a, check_finite=check_finite)
+    return lu_of(a[row_order(swaps)], packed), swaps
+
+
+@define(scipy.linalg.lu_solve)
+def lu_solve(lu_and_piv: Any, b: Any, trans: int = 0, overwrite_b: bool = False, check_finite: bool = True) -> Any:
+    packed, b = np.asarray(lu_and_piv[0]), np.asarray(b)
+    if packed.ndim != 2 or b.ndim not in (1, 2) or len(b) != len(packed):
+        return this_call(scipy.linalg.lu_solve, lu_and_piv, b, trans, check_finite=check_finite)
+    order = row_order(lu_and_piv[1])
+    if trans == 0:
+        return triangular_solve(packed, triangular_solve(packed, b[order], True, True, check_finite), False, False, False)
+    packed = packed.T if trans == 1 else packed.conj().T
+    x = triangular_solve(packed, triangular_solve(packed, b, True, False, check_finite), False, True, False)
+    return x[np.argsort(order)]
+
+
+@define(scipy.linalg.lu)
+def lu(
+    a: Any, permute_l: bool = False, overwrite_a: bool = False, check_finite: bool = True, p_indices: bool = False
+) -> Any:
+    a = np.asarray(a)
+    if not is_square(a):
+        return this_call(scipy.linalg.lu, a, permute_l, check_finite=check_finite, p_indices=p_indices)
+    p, lower, upper = plainly(scipy.linalg.lu, a, check_finite=check_finite, p_indices=p_indices)
+    rows = p if p_indices else np.argmax(p, 1)
+    packed = lu_of(a[np.argsort(rows)], triangle(lower, True, strict=True) + upper)
+    lower, upper = np.where(triangle_mask(a.shape, True, True), packed, lower), triangle(packed, False)
+    return (lower[rows], upper) if permute_l else (p, lower, upper)
+
+
+@define(scipy.linalg.qr)
+def qr(
+    a: Any,
+    overwrite_a: bool = False,
+    lwork: Any = None,
+    mode: str = "full",
+    pivoting: bool = False,
+    check_finite: bool = True,
+) -> Any:
+    a = as_floating(a)
+    if mode not in ("full", "economic", "r") or pivoting and a.ndim != 2:
+        return this_call(scipy.linalg.qr, a, False, lwork, mode, pivoting, check_finite)
+    result = plainly(scipy.linalg.qr, a, False, lwork, "full" if mode == "r" else mode, pivoting, check_finite)
+    q, r = follow_qr(a[:, result[2]] if pivoting else a, result[0], result[1])
+    return ((r,) if mode == "r" else (q, r)) + tuple(result[2:])
+
+
+@define(scipy.linalg.svd)
+def svd(
+    a: Any,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    lapack_driver: str = "gesdd",
+) -> Any:
+    result = plainly(scipy.linalg.svd, a, full_matrices, compute_uv, False, check_finite, lapack_driver)
+    return follow_svd(as_floating(a), result) if compute_uv else singular_values_of(as_floating(a), result)
+
+
+@define(scipy.linalg.svdvals)
+def svdvals(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    return svd(a, compute_uv=False, check_finite=check_finite)
+
+
+@define(scipy.linalg.pinv)
+def pinv(a: Any, *, return_rank: bool = False, **options: Any) -> Any:
+    inverse, rank = plainly(scipy.linalg.pinv, a, return_rank=True, **options)
+    inverse = follow_pseudoinverse(as_floating(a), inverse)
+    return (inverse, rank) if return_rank else inverse
+
+
+@define(scipy.linalg.pinvh)
+def pinvh(
+    a: Any, atol: Any = None, rtol: Any = None, lower: bool = True, return_rank: bool = False, check_finite: bool = True
+) -> Any:
+    inverse, rank = plainly(scipy.linalg.pinvh, a, atol, rtol, lower, True, check_finite)
+    inverse = follow_pseudoinverse(hermitian_from(as_floating(a), lower), inverse)
+    return (inverse, rank) if return_rank else inverse
+
+
+@define(scipy.linalg.lstsq)
+def lstsq(
+    a: Any,
+    b: Any,
+    cond: Any = None,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    lapack_driver: Any = None,
+) -> Any:
+    if np.ndim(a) != 2 or np.ndim(b) > 2:
+        return this_call(scipy.linalg.lstsq, a, b, cond, False, False, check_finite, lapack_driver)
+    result = plainly(scipy.linalg.lstsq, a, b, cond, False, False, check_finite, lapack_driver)
+    return follow_least_squares(as_floating(a), np.asarray(b), result)
+
+
+def all_eigenpairs(a: Any, b: Any, lower: Any, check_finite: Any, driver: Any) -> Any:
+    return scipy.linalg.eigh(a, b, lower=lower, check_finite=check_finite, driver=driver)
+
+
+def chosen_range(w: Any, by_index: Any, by_value: Any) -> slice:
+    if by_index is not None:
+        return slice(int(by_index[0]), int(by_index[1]) + 1)
+    return slice(*np.searchsorted(w, by_value, "right"))
+
+
+def with_columns(whole: Any, chosen: slice, part: Any) -> Any:
+    whole = whole.copy()
+    whole[..., chosen] = part
+    return whole
+
+
+constant(all_eigenpairs, chosen_range, with_columns)
+
+
+@define(scipy.linalg.eigh)
+def eigh(
+    a: Any,
+    b: Any = None,
+    *,
+    lower: bool = True,
+    eigvals_only: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    subset_by_index: Any = None,
+    subset_by_value: Any = None,
+    driver: Any = None,
+) -> Any:
+    a, b = np.asarray(a), None if b is None else np.asarray(b)
+    if subset_by_index is None and subset_by_value is None:
+        w, v = follow_eigh(a, b, all_eigenpairs(a, b, lower, check_finite, driver), lower)
+        return w if eigvals_only else (w, v)
+    # The derivative of a vector involves all the others. The chosen ones keep the signs that SciPy gives them.
+    subset = {"subset_by_index": subset_by_index, "subset_by_value": subset_by_value}
+    some = plainly(scipy.linalg.eigh, a, b, lower=lower, check_finite=check_finite, driver=driver, **subset)
+    w, v = all_eigenpairs(a, b, lower, check_finite, None)
+    chosen = chosen_range(w, subset_by_index, subset_by_value)
+    w, v = follow_eigh(a, b, (with_columns(w, chosen, some[0]), with_columns(v, chosen, some[1])), lower)
+    return w[..., chosen] if eigvals_only else (w[..., chosen], v[..., chosen])
+
+
+@define(scipy.linalg.eigvalsh)
+def eigvalsh(a: Any, b: Any = None, **options: Any) -> Any:
+    return scipy.linalg.eigh(a, b, eigvals_only=True, **options)
+
+
+@define(scipy.linalg.eig)
+def eig(
+    a: Any,
+    b: Any = None,
+    left: bool = False,
+    right: bool = True,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Any:
+    if b is not None or left:
+        return this_call(scipy.linalg.eig, a, b, left, right, check_finite=check_finite)
+    w, v = follow_eig(np.asarray(a), plainly(scipy.linalg.eig, a, check_finite=check_finite))
+    return (w, v) if right else w
+
+
+@define(scipy.linalg.eigvals)
+def eigvals(a: Any, b: Any = None, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    return eig(a, b, right=False, check_finite=check_finite)

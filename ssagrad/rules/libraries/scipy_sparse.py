@@ -1,0 +1,95 @@
+"""Products of a constant sparse matrix and a dense array.
+
+Primitives take the matrix as its three arrays, which are saved like any others in case it is changed later.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ssagrad.rules.numpy.matrices import this_call
+from ssagrad.rules.registry import constant, define, primitive, refuse
+from ssagrad.runtime.primitives import scale
+
+
+def compressed_rows(matrix: Any) -> tuple[Any, Any, Any]:
+    rows = matrix.tocsr()
+    return rows.data, rows.indices, rows.indptr
+
+
+refuse("the sparse matrix must be constant. Use a dense one.", compressed_rows)
+
+
+def rebuilt(data: Any, indices: Any, indptr: Any, shape: tuple[int, int], transposed: bool) -> Any:
+    if transposed:
+        return scipy.sparse.csc_array((data, indices, indptr), shape[::-1])
+    return scipy.sparse.csr_array((data, indices, indptr), shape)
+
+
+def rows_of(indptr: Any) -> np.ndarray:
+    return np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+
+
+def pull_entries(left: Any, right: Any, indices: Any, indptr: Any, transposed: bool) -> Any:
+    """The stored entries of `left @ right.T`."""
+    rows, columns = (indices, rows_of(indptr)) if transposed else (rows_of(indptr), indices)
+    terms = scale(left[rows], right[columns])
+    return terms if terms.ndim == 1 else np.sum(terms, 1)
+
+
+def sparse_product(data: Any, indices: Any, indptr: Any, shape: tuple[int, int], transposed: bool, x: Any) -> Any:
+    return rebuilt(data, indices, indptr, shape, transposed) @ x
+
+
+constant(rows_of)
+primitive(
+    sparse_product,
+    signature=lambda data, indices, indptr, shape, transposed, x: None,
+    linear=True,
+    typed=False,
+    data=lambda d, indices, indptr, transposed, x: pull_entries(d, x, indices, indptr, transposed),
+    x=lambda d, data, indices, indptr, shape, transposed: sparse_product(data, indices, indptr, shape, not transposed, d),
+)
+
+
+def is_dense_product(matrix: Any, other: Any) -> bool:
+    return matrix.ndim == 2 and isinstance(other, (np.ndarray, list, tuple)) and np.ndim(other) in (1, 2)
+
+
+def shape_of_matrix(matrix: Any) -> tuple[int, int]:
+    return matrix.shape
+
+
+constant(is_dense_product, shape_of_matrix)
+
+
+def product(matrix: Any, transposed: bool, x: Any) -> Any:
+    data, indices, indptr = compressed_rows(matrix)
+    return sparse_product(data, indices, indptr, shape_of_matrix(matrix), transposed, x)
+
+
+def define_products(name: str, reflected: bool, *classes: type) -> None:
+    """A method that multiplies matrices, in each version that the classes have."""
+    for method in dict.fromkeys(getattr(cls, name) for cls in classes):
+        define(method)(product_method(method, reflected))
+
+
+def product_method(method: Any, reflected: bool) -> Any:
+    def multiply(self: Any, other: Any) -> Any:
+        if not is_dense_product(self, other):
+            return this_call(method, self, other)
+        return product(self, True, np.asarray(other).T).T if reflected else product(self, False, np.asarray(other))
+
+    return multiply
+
+
+FORMATS = ("csr", "csc", "coo", "bsr", "dia", "lil", "dok")
+MATRICES = [getattr(scipy.sparse, f"{name}_matrix") for name in FORMATS]
+ARRAYS = [getattr(scipy.sparse, f"{name}_array") for name in FORMATS]
+
+define_products("__matmul__", False, *MATRICES, *ARRAYS)
+define_products("__rmatmul__", True, *MATRICES, *ARRAYS)
+define_products("dot", False, *MATRICES, *ARRAYS)
+define_products("__mul__", False, *MATRICES)
+define_products("__rmul__", True, *MATRICES)
