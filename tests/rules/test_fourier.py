@@ -30,7 +30,7 @@ test_rule = rule_test(
             for options in ({}, {"axes": 0})
         ),
         *(
-            transform(scipy.fft, name, normal(3, 4), {"type": type, **options}, complex=True)
+            transform(scipy.fft, name, normal(3, 4), {"type": type, **options}, complex="orthogonalize" not in options)
             for name in ("dct", "idct", "dst", "idst")
             for type in (1, 2, 3, 4)
             for options in (*ONE_AXIS, {"orthogonalize": True}, {"norm": "ortho", "orthogonalize": False})

@@ -11,7 +11,7 @@ BATCHES = tuple(map(int, scipy.__version__.split(".")[:2])) >= (1, 16)
 
 
 def call(function, *args, complex=True, **options):
-    name = f"{function.__name__}-{[np.shape(arg) for arg in args]}-{options}"
+    name = f"{function.__name__}-{[np.shape(arg) for arg in args]}-{[getattr(value, '__name__', value) for value in options.values()]}"
     return case(name, lambda *args: function(*args, **options), *args, complex=complex)
 
 
@@ -26,6 +26,16 @@ def lu_solve(a, b, trans):
 
 def banded_solve(ab, b, widths):
     return la.solve_banded(widths, ab, b)
+
+
+def squared_vectors(a, solver):
+    """LAPACK's choice of signs can change with rounding."""
+    w, v = solver(a)
+    return w, v * v
+
+
+def riccati(a, b, q, r, solver):
+    return solver(a, b, q + q.T, r + r.T)
 
 
 def band(rows, main):
@@ -46,12 +56,17 @@ test_rule = rule_test(
         call(banded_solve, band(4, 1), COLUMNS, widths=(2, 1)),
         call(la.solveh_banded, band(3, 2), VECTOR),
         call(la.solveh_banded, band(2, 0), COLUMNS, lower=True),
-        *(call(f, A) for f in (la.inv, la.det, la.cholesky, la.eigh, la.eigvalsh, la.svd, la.sqrtm, la.pinvh)),
-        *(call(f, PIVOTED) for f in (la.lu, la.lu_factor, la.eig, la.eigvals, la.expm, la.qr)),
+        *(call(f, A) for f in (la.inv, la.det, la.cholesky, la.eigvalsh, la.svd, la.sqrtm, la.pinvh)),
+        *(call(f, PIVOTED) for f in (la.lu, la.lu_factor, la.eigvals, la.expm, la.qr)),
         *(call(f, TALL) for f in (la.pinv, la.svdvals, la.norm)),
         call(la.cholesky, A, lower=True),
         call(la.lu, PIVOTED, permute_l=True),
         call(la.lu, PIVOTED, p_indices=True),
+        *(call(squared_vectors, A, solver=solver) for solver in (la.eigh, la.eig)),
+        *(
+            call(riccati, 0.3 * PIVOTED, COLUMNS, A, B[:2, :2], solver=solver, complex=False)
+            for solver in (la.solve_continuous_are, la.solve_discrete_are)
+        ),
         call(la.eigh, A, B),
         call(la.eigh, A, B, lower=False),
         call(la.eigh, A, subset_by_index=(1, 2)),

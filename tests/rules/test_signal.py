@@ -7,9 +7,9 @@ MODES = ["full", "same", "valid"]
 B, A = normal(4), np.array([2.0, -0.5, 0.3])
 
 
-def call(function, *args, **options):
+def call(function, *args, complex=True, **options):
     name = f"{function.__name__}-{[np.shape(arg) for arg in args]}-{options}"
-    return case(name, lambda *args: function(*args, **options), *args, complex=True)
+    return case(name, lambda *args: function(*args, **options), *args, complex=complex)
 
 
 test_rule = rule_test(
@@ -21,7 +21,7 @@ test_rule = rule_test(
             for a, v in [((7,), (4,)), ((2,), (5,)), ((3,), (4,)), ((5, 4), (2, 3)), ((2, 3), (4, 4))]
         ),
         *(
-            call(f, normal(*a), normal(*v), mode=mode, boundary=boundary)
+            call(f, normal(*a), normal(*v), mode=mode, boundary=boundary, complex=mode != "valid" or a > v)
             for f in (signal.convolve2d, signal.correlate2d)
             for mode in MODES
             for boundary in ("fill", "wrap", "symm")

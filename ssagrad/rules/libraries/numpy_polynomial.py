@@ -56,7 +56,7 @@ def joint_series(recurrence: Recurrence, points: tuple, c: Any, grid: bool) -> A
     for k in range(len(points)):
         if not grid and np.shape(points[k]) != np.shape(points[0]):
             raise ValueError("the coordinates are incompatible")
-        c = series(recurrence, points[k], c, grid or k == 0)
+        c = series(recurrence, points[k] if grid else np.asarray(points[k]), c, grid or k == 0)
     return c
 
 

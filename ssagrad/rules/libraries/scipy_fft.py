@@ -8,7 +8,7 @@ import scipy.fft
 
 from ssagrad.rules.libraries import numpy_fft
 from ssagrad.rules.libraries.numpy_fft import lengths_and_axes, opposite
-from ssagrad.rules.numpy.matrices import as_floating, resized
+from ssagrad.rules.numpy.matrices import as_floating, resized, this_call
 from ssagrad.rules.registry import constant, define, primitive
 
 Transform = Callable[..., Any]
@@ -110,6 +110,8 @@ def define_real_transforms(callee: Any, callee_on_axes: Any, sine: bool, inverse
         workers: Any = None,
         orthogonalize: Any = None,
     ) -> Any:
+        if orthogonalize is not None and np.iscomplexobj(x):  # SciPy then passes over the option
+            return this_call(callee, x, type, n, axis, norm, orthogonalize=orthogonalize)
         x = as_floating(x) if n is None else resized(as_floating(x), n, axis)
         if inverse:
             type, norm = inverse_type(type), opposite(norm)

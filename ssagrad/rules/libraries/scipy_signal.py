@@ -88,6 +88,8 @@ def convolve2d(in1: Any, in2: Any, mode: str = "full", boundary: str = "fill", f
 
 @define(scipy.signal.correlate2d)
 def correlate2d(in1: Any, in2: Any, mode: str = "full", boundary: str = "fill", fillvalue: Any = 0) -> Any:
+    if mode == "valid" and np.size(in1) < np.size(in2) and (np.iscomplexobj(in1) or np.iscomplexobj(in2)):
+        return this_call(scipy.signal.correlate2d, in1, in2, mode, boundary, fillvalue)  # it conjugates the wrong one
     part = plainly(scipy.signal.correlate2d, in1, in2, mode, boundary, fillvalue)
     return follow_planar(as_floating(in1), np.flip(in2).conj(), mode, boundary, fillvalue, part, True)
 

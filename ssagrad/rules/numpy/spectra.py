@@ -1,8 +1,8 @@
 """Eigenvalues, singular values and their vectors.
 
-A vector whose value is repeated is not unique, and is refused. A complex vector is unique once one of its entries is
-held real, and the pulls follow LAPACK's choice of that entry. They are the usual adjoint formulas, applied to the
-conjugated factors.
+A vector whose value is repeated is not unique, and is refused. The pulls are the usual adjoint formulas, applied to
+the conjugated factors. They say nothing of a complex vector's phase: LAPACK fixes that by holding one entry real,
+and `steadying` does the same.
 """
 
 from typing import Any
@@ -18,6 +18,7 @@ from ssagrad.rules.numpy.matrices import (
     hermitian_from,
     plainly,
     this_call,
+    value_of,
     with_diagonal,
 )
 from ssagrad.rules.registry import constant, define, primitive, refuse
@@ -75,9 +76,12 @@ def overlaps(vectors: Any, d: Any) -> Any:
     return np.sum(vectors.conj() * d, -2)
 
 
-def with_phase(d: Any, vectors: Any, turn: Any, anchors: Any) -> Any:
-    """Move `turn`, the cotangent of each vector's phase, onto the entry that is held real."""
-    return d - 1j * turn[..., None, :] * np.where(anchors, 1.0 / np.where(anchors, np.real(vectors), 1.0), 0)
+def steadying(vectors: Any, row: int | None) -> Any:
+    """A factor of one for each vector, whose derivative undoes any turn of the entry that is held real."""
+    held = held_real(vectors, row)
+    entries = np.sum(np.where(held, vectors, 0), -2, keepdims=True) + ~np.any(held, -2, keepdims=True)
+    turn = entries / plainly(np.copy, entries)
+    return value_of(np.abs(turn) / turn, np.ones_like(turn))
 
 
 def eigh_of(a: Any, b: Any, w: Any, v: Any, lower: Any) -> tuple[Any, Any]:
@@ -85,15 +89,9 @@ def eigh_of(a: Any, b: Any, w: Any, v: Any, lower: Any) -> tuple[Any, Any]:
     return w, v
 
 
-def eigh_core(d: Any, y: Any, d_v: Any) -> Any:
+def eigh_core(d: Any, y: Any) -> Any:
     """The cotangent of `a`, in the basis of the eigenvectors."""
-    return with_diagonal(over_gaps(y[1].mT @ d_v, y[0]), d[0])
-
-
-def phased(d_v: Any, v: Any, lower: Any) -> Any:
-    if not np.iscomplexobj(v):
-        return d_v
-    return with_phase(d_v, v, np.imag(overlaps(v.conj(), d_v)), held_real(v, 0 if lower else -1))
+    return with_diagonal(over_gaps(y[1].mT @ d[1], y[0]), d[0])
 
 
 def from_eigenbasis(core: Any, v: Any, lower: Any) -> Any:
@@ -101,12 +99,12 @@ def from_eigenbasis(core: Any, v: Any, lower: Any) -> Any:
 
 
 def pull_eigh_left(d: Any, y: Any, lower: Any) -> Any:
-    return from_eigenbasis(eigh_core(d, y, phased(d[1], y[1], lower)), y[1], lower)
+    return from_eigenbasis(eigh_core(d, y), y[1], lower)
 
 
 def pull_eigh_right(d: Any, y: Any, lower: Any) -> Any:
     w, v = y
-    core = with_diagonal(eigh_core(d, y, d[1]) * w[..., None, :], d[0] * w + 0.5 * overlaps(v.conj(), d[1]))
+    core = with_diagonal(eigh_core(d, y) * w[..., None, :], d[0] * w + 0.5 * overlaps(v.conj(), d[1]))
     return from_eigenbasis(-core, v, lower)
 
 
@@ -115,6 +113,8 @@ primitive(eigh_of, signature=lambda a, b, w, v, lower: None, a=pull_eigh_left, b
 
 def follow_eigh(a: Any, b: Any, result: Any, lower: Any) -> tuple[Any, Any]:
     w, v = eigh_of(a, b, result[0], result[1], lower)
+    if np.iscomplexobj(v):
+        v = v * steadying(hermitian_from(b, True) @ v if lower and b is not None else v, 0 if lower else -1)
     return w, unless(is_repeated(w), v)
 
 
@@ -135,11 +135,8 @@ def eig_of(a: Any, w: Any, v: Any) -> tuple[Any, Any]:
 
 
 def pull_eig(d: Any, y: Any) -> Any:
-    w, v, d_v = y[0], y[1].conj(), d[1]
-    along = overlaps(v, d_v)
-    if np.iscomplexobj(v):
-        d_v = with_phase(d_v, v, np.imag(along), held_real(v, None))
-    d_v = d_v - v * np.real(along)[..., None, :]  # the vectors keep unit length
+    w, v = y[0], y[1].conj()
+    d_v = d[1] - v * np.real(overlaps(v, d[1]))[..., None, :]  # the vectors keep unit length
     core = with_diagonal(over_gaps(adjoint(v) @ d_v, w), d[0])
     return scale_matmul(scale_matmul(adjoint(np.linalg.inv(v)), core), adjoint(v))
 
@@ -151,6 +148,8 @@ def follow_eig(a: Any, result: Any) -> tuple[Any, Any]:
     if is_defective(result[1]):
         return defective_matrix(result[0], a), defective_matrix(result[1], a)
     w, v = eig_of(a, result[0], result[1])
+    if np.iscomplexobj(v):
+        v = v * steadying(v, None)
     return w, unless(is_repeated(w), v)
 
 
@@ -176,11 +175,6 @@ def pull_svd(d: Any, y: Any) -> Any:
     d_u, d_v, row = d[0], adjoint(d[2]), s[..., None, :]
     diagonal = d[1]
     if np.iscomplexobj(u):
-        turn = np.imag(overlaps(u, d_u) + overlaps(v, d_v))
-        if u.shape[-2] < v.shape[-2]:
-            d_u = with_phase(d_u, u, turn, held_real(u, 0))
-        else:
-            d_v = with_phase(d_v, v, turn, held_real(v, 0))
         diagonal = diagonal + 1j * scale(np.imag(overlaps(u, d_u)), 1.0 / s)
     left, right = adjoint(u) @ d_u, adjoint(v) @ d_v
     core = over_gaps((left - adjoint(left)) * row + s[..., None] * (right - adjoint(right)), s * s)
@@ -211,6 +205,9 @@ def follow_svd(a: Any, result: Any) -> tuple[Any, Any, Any]:
     rows, columns = a.shape[-2:]
     k = min(rows, columns)
     u, s, vh = svd_of(a, result[0][..., :k], result[1], result[2][..., :k, :])
+    if np.iscomplexobj(u):
+        factors = steadying(u if rows < columns else adjoint(vh), 0)
+        u, vh = u * factors, vh * adjoint(factors)
     # The longer side has further vectors, whose singular value is in effect zero.
     repeated, vanishing = is_repeated(s), s <= rounding_of(s)
     u = unless(repeated | vanishing if rows > k else repeated, u)

@@ -104,6 +104,56 @@ def solve_discrete_lyapunov(a: Any, q: Any, method: str | None = None) -> Any:
     return stein_of(as_floating(a), q, plainly(scipy.linalg.solve_discrete_lyapunov, a, q, method))
 
 
+def riccati_of(a: Any, b: Any, q: Any, r: Any, x: Any, discrete: bool) -> Any:
+    """The cost matrix of the best feedback. Being the best, the gain can be held still for one derivative."""
+    return x
+
+
+def gain(a: Any, b: Any, r: Any, x: Any, discrete: bool) -> Any:
+    return np.linalg.solve(r + b.T @ x @ b, b.T @ x @ a) if discrete else np.linalg.solve(r, b.T @ x)
+
+
+def pull_state_cost(d: Any, a: Any, b: Any, r: Any, y: Any, discrete: bool) -> Any:
+    closed_loop, d = a - b @ gain(a, b, r, y, discrete), 0.5 * (d + d.T)
+    if discrete:
+        return scipy.linalg.solve_discrete_lyapunov(closed_loop, d)
+    return scipy.linalg.solve_continuous_lyapunov(closed_loop, -d)
+
+
+def pull_control_cost(d: Any, a: Any, b: Any, r: Any, y: Any, discrete: bool) -> Any:
+    k = gain(a, b, r, y, discrete)
+    return k @ pull_state_cost(d, a, b, r, y, discrete) @ k.T
+
+
+def pull_dynamics(d: Any, a: Any, b: Any, r: Any, y: Any, discrete: bool) -> Any:
+    left = y @ (a - b @ gain(a, b, r, y, discrete)) if discrete else y
+    return 2 * left @ pull_state_cost(d, a, b, r, y, discrete)
+
+
+primitive(
+    riccati_of,
+    signature=lambda a, b, q, r, x, discrete: None,
+    a=pull_dynamics,
+    b=lambda d, a, b, r, y, discrete: -pull_dynamics(d, a, b, r, y, discrete) @ gain(a, b, r, y, discrete).T,
+    q=pull_state_cost,
+    r=pull_control_cost,
+)
+
+
+def define_riccati(solver: Any, discrete: bool) -> None:
+    @define(solver)
+    def solve_riccati(a: Any, b: Any, q: Any, r: Any, *, balanced: bool = True) -> Any:
+        matrices = [np.asarray(matrix)[(None,) * (2 - np.ndim(matrix))] for matrix in (a, b, q, r)]
+        x = plainly(solver, a, b, q, r, balanced=balanced)
+        if x.ndim != 2 or np.iscomplexobj(x):
+            return this_call(solver, a, b, q, r, balanced=balanced)
+        return riccati_of(matrices[0], matrices[1], matrices[2], matrices[3], x, discrete)
+
+
+define_riccati(scipy.linalg.solve_continuous_are, discrete=False)
+define_riccati(scipy.linalg.solve_discrete_are, discrete=True)
+
+
 def square_root_of(a: Any, root: Any) -> Any:
     return root
 
