@@ -28,9 +28,9 @@ def banded_solve(ab, b, widths):
     return la.solve_banded(widths, ab, b)
 
 
-def squared_vectors(a, solver):
+def squared_vectors(*matrices, solver):
     """LAPACK's choice of signs can change with rounding."""
-    w, v = solver(a)
+    w, v = solver(*matrices)
     return w, v * v
 
 
@@ -67,7 +67,7 @@ test_rule = rule_test(
             call(riccati, 0.3 * PIVOTED, COLUMNS, A, B[:2, :2], solver=solver, complex=False)
             for solver in (la.solve_continuous_are, la.solve_discrete_are)
         ),
-        call(la.eigh, A, B),
+        call(squared_vectors, A, B, solver=la.eigh),
         call(la.eigh, A, B, lower=False),
         call(la.eigh, A, subset_by_index=(1, 2)),
         call(la.eigvalsh, A, B, subset_by_value=(2.5, 100.0)),

@@ -22,6 +22,23 @@ def changed_after_use(x):
     return y
 
 
+def assembled(cls, store):
+    def function(x):
+        matrix = cls(DENSE)
+        store(matrix, x)
+        return matrix.tocsr() @ x
+
+    return function
+
+
+def store_entry(matrix, x):
+    matrix[0, 0] += x[0]
+
+
+def store_data(matrix, x):
+    matrix.data = matrix.data * x[0]
+
+
 test_rule = rule_test(
     [
         *(
@@ -42,6 +59,9 @@ test_rule = rule_test(
 @pytest.mark.parametrize(
     "function",
     [
+        *(assembled(cls, store_entry) for cls in (sparse.lil_matrix, sparse.csr_array, sparse.dok_array)),
+        assembled(sparse.csr_array, store_data),
+        assembled(sparse.lil_array, lambda matrix, x: matrix.setdiag(x)),
         lambda x: sparse.diags_array(x) @ x,
         lambda x: (x[0] * REAL) @ x,
         lambda x: (REAL * x[0]) @ np.ones(4),

@@ -10,12 +10,14 @@ import scipy.sparse
 
 from ssagrad.rules.numpy.matrices import this_call
 from ssagrad.rules.registry import constant, define, primitive, refuse
+from ssagrad.runtime.attributes import annotate
 from ssagrad.runtime.primitives import scale
 
 
 def compressed_rows(matrix: Any) -> tuple[Any, Any, Any]:
     rows = matrix.tocsr()
-    return rows.data, rows.indices, rows.indptr
+    # A new view is refused whenever the matrix is active, whichever way it became so.
+    return rows.data.view(), rows.indices, rows.indptr
 
 
 refuse("the sparse matrix must be constant. Use a dense one.", compressed_rows)
@@ -84,6 +86,27 @@ def product_method(method: Any, reflected: bool) -> Any:
     return multiply
 
 
+def store_in_sparse_matrix(method: Any, matrix: Any, args: tuple, options: dict) -> float:
+    """Call a method that writes entries. The number that comes back is refused if any of them is active."""
+    method(matrix, *args, **options)
+    return 0.0
+
+
+refuse("the sparse matrix must be constant. Use a dense one.", store_in_sparse_matrix)
+
+
+def define_stores(name: str, *classes: type) -> None:
+    for method in dict.fromkeys(getattr(cls, name) for cls in classes if hasattr(cls, name)):
+        define(method)(store_method(method))
+
+
+def store_method(method: Any) -> Any:
+    def store(self: Any, *args: Any, **options: Any) -> None:
+        annotate(self, {"data": store_in_sparse_matrix(method, self, args, options)})
+
+    return store
+
+
 FORMATS = ("csr", "csc", "coo", "bsr", "dia", "lil", "dok")
 MATRICES = [getattr(scipy.sparse, f"{name}_matrix") for name in FORMATS]
 ARRAYS = [getattr(scipy.sparse, f"{name}_array") for name in FORMATS]
@@ -93,3 +116,5 @@ define_products("__rmatmul__", True, *MATRICES, *ARRAYS)
 define_products("dot", False, *MATRICES, *ARRAYS)
 define_products("__mul__", False, *MATRICES)
 define_products("__rmul__", True, *MATRICES)
+define_stores("__setitem__", *MATRICES, *ARRAYS)
+define_stores("setdiag", *MATRICES, *ARRAYS)
