@@ -60,7 +60,7 @@ test_rule = rule_test(
 
 
 @pytest.mark.parametrize("function", [sp.jv, sp.ive, sp.gammainc])
-@pytest.mark.parametrize("order", [1.5, np.array([1.5, 1.5])])
+@pytest.mark.parametrize("order", [1.5, np.array(1.5), np.array([1.5, 1.5])])
 def test_a_parameter_without_a_rule_is_refused(function, order):
     def f(v):
         return np.sum(function(v, X[:2]) * np.array([1.0, -1.0]))

@@ -25,7 +25,7 @@ def last_only(function: Any, **partials: Callable[..., Any] | None) -> None:
         return function(*args)
 
     def unknown(parameter: Any) -> Any:
-        return np.copy(parameter) if np.ndim(parameter) else parameter
+        return parameter if np.isscalar(parameter) else np.copy(parameter)
 
     def of_two(a: Any, x: Any, /) -> Any:
         return known(unknown(a), x)
@@ -291,7 +291,7 @@ def scaled_i(v: Any, x: Any) -> Any:
 
 
 def bessel_order(v: Any) -> Any:
-    return np.copy(v) if np.ndim(v) else v
+    return v if np.isscalar(v) else np.copy(v)
 
 
 @define(sp.ive)
