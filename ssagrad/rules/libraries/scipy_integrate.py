@@ -1,0 +1,161 @@
+"""`scipy.integrate`: sums over samples, adaptive quadrature and initial value problems."""
+
+from typing import Any
+
+import numpy as np
+from scipy import integrate, special
+
+from ssagrad.rules.registry import define
+from ssagrad.rules.solvers.quadrature import follow_integral
+from ssagrad.rules.solvers.results import as_arguments, detached, unfollowed, with_value
+from ssagrad.rules.solvers.trajectory import Settings, follow_trajectory
+
+
+def along_last_axis(y: Any, x: Any, dx: Any, axis: int) -> tuple[Any, Any]:
+    """The samples, and the widths between them."""
+    y = np.moveaxis(np.asarray(y), axis, -1)
+    if x is None:
+        return y, np.full(max(y.shape[-1] - 1, 0), dx, np.result_type(y, dx))
+    x = np.asarray(x)
+    x = x if x.ndim == 1 else np.moveaxis(x, axis, -1)
+    if x.shape[-1] != y.shape[-1]:
+        raise ValueError("x and y must have the same length along the axis")
+    return y, np.diff(x)
+
+
+def trapezoids(y: Any, widths: Any) -> Any:
+    return widths * (y[..., 1:] + y[..., :-1]) / 2.0
+
+
+@define(integrate.trapezoid)
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+    return np.trapezoid(y, x, dx, axis)
+
+
+@define(integrate.cumulative_trapezoid)
+def cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None) -> Any:
+    if initial is not None and initial != 0:
+        raise ValueError("`initial` must be `None` or `0`.")
+    y, widths = along_last_axis(y, x, dx, axis)
+    totals = np.cumsum(trapezoids(y, widths), -1)
+    if initial is not None:
+        totals = np.concatenate([np.zeros((*totals.shape[:-1], 1), totals.dtype), totals], -1)
+    return np.moveaxis(totals, -1, axis)
+
+
+sampled_simpson = unfollowed(integrate.simpson, "two of its points coincide.")
+
+
+@define(integrate.simpson)
+def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
+    value = sampled_simpson(y, x, dx=dx, axis=axis)
+    y, widths = along_last_axis(y, x, dx, axis)
+    if np.any(widths == 0):
+        return value
+    # A parabola lies below its chord by its second divided difference times width**3 / 6. Each pair of intervals
+    # shares one parabola, and an odd interval at the end takes the one through the last three points.
+    total = np.sum(trapezoids(y, widths), -1)
+    if y.shape[-1] > 2:
+        bends = np.diff(np.diff(y) / widths) / (widths[..., 1:] + widths[..., :-1])
+        chosen = np.minimum(np.arange(y.shape[-1] - 1) // 2 * 2, y.shape[-1] - 3)
+        total = total - np.sum(bends[..., chosen] * widths * widths * widths, -1) / 6.0
+    return with_value(total, value)
+
+
+@define(integrate.fixed_quad)
+def fixed_quad(func: Any, a: Any, b: Any, args: Any = (), n: int = 5) -> Any:
+    if np.isinf(a) or np.isinf(b):
+        raise ValueError("the limits of a Gauss rule must be finite")
+    nodes, weights = special.roots_legendre(n)
+    return (b - a) / 2.0 * np.sum(weights * func(a + (b - a) * (nodes + 1.0) / 2.0, *args), -1), None
+
+
+adaptive_quad = unfollowed(
+    integrate.quad,
+    "only the integral has one, and only if that converges too. List in `points` any jump that moves with the inputs, "
+    "and for a second derivative any kink.",
+)
+
+
+@define(integrate.quad)
+def quad(
+    func: Any,
+    a: Any,
+    b: Any,
+    args: Any = (),
+    full_output: int = 0,
+    epsabs: float = 1.49e-8,
+    epsrel: float = 1.49e-8,
+    limit: int = 50,
+    points: Any = None,
+) -> Any:
+    result = adaptive_quad(func, a, b, args, full_output, epsabs, epsrel, limit, points)
+    inner = [] if points is None else sorted([x for x in points if min(a, b) < x < max(a, b)], reverse=bool(b < a))
+    value = follow_integral(lambda x: func(x, *as_arguments(args)), [a, *inner, b], result[0], result[1], epsrel)
+    return (value, *result[1:])
+
+
+ODE_REASON = (
+    "only the states and times have one, and only if the solver succeeds, without `events`, on a right-hand side with "
+    "no jump that moves with the inputs (for a second derivative, no such kink either). Solve each smooth piece apart."
+)
+adaptive_ivp, lsoda = unfollowed(integrate.solve_ivp, ODE_REASON), unfollowed(integrate.odeint, ODE_REASON)
+
+
+def as_state(y: Any, dtype: Any) -> Any:
+    return np.reshape(np.asarray(y, dtype), -1)
+
+
+@define(integrate.solve_ivp)
+def solve_ivp(
+    fun: Any,
+    t_span: Any,
+    y0: Any,
+    method: Any = "RK45",
+    t_eval: Any = None,
+    dense_output: bool = False,
+    events: Any = None,
+    vectorized: bool = False,
+    args: Any = None,
+    **options: Any,
+) -> Any:
+    result = adaptive_ivp(fun, t_span, y0, method, t_eval, dense_output, events, vectorized, args, **options)
+    if events is not None or result["status"] != 0 or not len(result["t"]):
+        return result
+    dtype, extra = result["y"].dtype, () if args is None else args
+
+    def rates(t: Any, y: Any) -> Any:
+        slope = as_state(fun(t, y[:, None] if vectorized else y, *extra), dtype)
+        return slope if len(slope) == len(y) else np.broadcast_to(slope, y.shape)
+
+    start, end = t_span
+    if t_eval is None:  # the solver's own steps count as constants
+        times = np.concatenate([[start, start], detached(result["t"])[1:-1], [end]]).astype(float)
+    else:
+        times = np.concatenate([[start], t_eval]).astype(float)
+    settings = Settings(
+        options.get("rtol", 1e-3),
+        options.get("atol", 1e-6),
+        options.get("max_step", np.inf),
+        method not in ("RK23", "RK45", "DOP853"),
+    )
+    result["y"] = follow_trajectory(rates, as_state(y0, dtype), times, result["y"].T, settings).T
+    result["t"] = with_value(times[1:], result["t"])
+    return result
+
+
+@define(integrate.odeint)
+def odeint(func: Any, y0: Any, t: Any, args: tuple = (), Dfun: Any = None, **options: Any) -> Any:
+    result = lsoda(func, y0, t, args, Dfun, **options)
+    time_first = options.get("tfirst", False)
+
+    def rates(time: Any, y: Any) -> Any:
+        return as_state(func(time, y, *args) if time_first else func(y, time, *args), float)
+
+    rtol, atol = options.get("rtol"), options.get("atol")
+    settings = Settings(
+        1.49012e-8 if rtol is None else rtol, 1.49012e-8 if atol is None else atol, options.get("hmax") or np.inf, True
+    )
+    times, states = as_state(t, float), result[0] if isinstance(result, tuple) else result
+    states = follow_trajectory(rates, as_state(y0, float), np.concatenate([times[:1], times]), states, settings)
+    return (states, result[1]) if isinstance(result, tuple) else states

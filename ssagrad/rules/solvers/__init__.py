@@ -1,0 +1,1 @@
+"""The derivatives of roots, integrals and trajectories, by their mathematics and not through their iterations."""
