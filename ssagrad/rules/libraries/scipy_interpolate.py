@@ -1,0 +1,63 @@
+"""Splines and tables of constant data, evaluated at active points."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import interpolate
+
+from ssagrad.rules.registry import constant, define
+from ssagrad.rules.solvers.probe import probes
+from ssagrad.rules.solvers.results import detached, unfollowed, with_value
+
+REASON = "it can be differentiated only in the point where it is evaluated. For active data, use np.interp."
+
+
+def expand(value: Any, x: Any, derivative: Callable[[Any, int], Any], axis: int = 0) -> Any:
+    """`value`, as a Taylor polynomial in `x` of as high a degree as there are derivatives being taken."""
+    point = detached(x)
+    trailing = np.ndim(value) - x.ndim - axis
+    offset, term, rough = np.reshape(x - point, x.shape + (1,) * trailing), 1.0, value
+    for order in range(1, len(probes(x)) + 1):
+        term = term * offset / order
+        rough = rough + derivative(point, order) * term
+    return with_value(rough, value)
+
+
+def piecewise_polynomial(cls: Any) -> None:
+    run = unfollowed(cls.__call__, REASON)
+
+    @define(cls.__call__)
+    def evaluate(self: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
+        x = np.asarray(x, dtype=float)
+        value = run(self, detached(x), nu, extrapolate)
+        return expand(value, x, lambda point, k: run(self, point, nu + k, extrapolate), self.axis)
+
+
+piecewise_polynomial(interpolate.PPoly)
+piecewise_polynomial(interpolate.BSpline)
+
+table = unfollowed(interpolate.interp1d.__call__, f"{REASON} The kind must be linear, and the data one-dimensional.")
+
+
+def table_slope(function: Any, point: Any) -> Any:
+    interval = np.clip(np.searchsorted(function.x, point, "right") - 1, 0, len(function.x) - 2)
+    slope = (np.diff(function.y) / np.diff(function.x))[interval]
+    extrapolates = isinstance(function.fill_value, str)
+    return slope if extrapolates else np.where((function.x[0] <= point) & (point <= function.x[-1]), slope, 0.0)
+
+
+def is_linear_table(function: Any) -> bool:
+    return isinstance(function, interpolate.interp1d) and function._kind == "linear" and function.y.ndim == 1
+
+
+constant(table_slope, is_linear_table)
+
+
+@define(interpolate.interp1d.__call__)
+def look_up(self: Any, x: Any) -> Any:
+    if not is_linear_table(self):
+        return table(self, x)
+    x = np.asarray(x, dtype=float)
+    value = table(self, detached(x))
+    return with_value(value + table_slope(self, x) * x, value)
