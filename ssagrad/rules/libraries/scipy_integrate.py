@@ -103,7 +103,8 @@ adaptive_ivp, lsoda = unfollowed(integrate.solve_ivp, ODE_REASON), unfollowed(in
 
 
 def as_state(y: Any, dtype: Any) -> Any:
-    return np.reshape(np.asarray(y, dtype), -1)
+    """A flat copy, because a right-hand side may reuse the array that it returns."""
+    return np.reshape(np.array(y, dtype), -1)
 
 
 @define(integrate.solve_ivp)

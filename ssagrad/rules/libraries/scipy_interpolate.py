@@ -17,7 +17,8 @@ def expand(value: Any, x: Any, derivative: Callable[[Any, int], Any], axis: int 
     """`value`, as a Taylor polynomial in `x` of as high a degree as there are derivatives being taken."""
     point = detached(x)
     trailing = np.ndim(value) - x.ndim - axis
-    offset, term, rough = np.reshape(x - point, x.shape + (1,) * trailing), 1.0, value
+    offset, rough = np.reshape(x - point, x.shape + (1,) * trailing), value
+    term: Any = 1.0
     for order in range(1, len(probes(x)) + 1):
         term = term * offset / order
         rough = rough + derivative(point, order) * term

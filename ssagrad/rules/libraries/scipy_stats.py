@@ -11,7 +11,6 @@ from ssagrad.rules.libraries.scipy_special import student_log_density
 from ssagrad.rules.registry import constant, define, elementwise
 from ssagrad.rules.solvers.probe import probes
 from ssagrad.rules.solvers.results import detached, unfollowed, with_value
-from ssagrad.runtime.attributes import annotate
 
 Formula = Callable[..., Any]
 
@@ -225,8 +224,10 @@ def freeze(self: Any, /, *args: Any, **named: Any) -> Any:
     if type(self) not in CONTINUOUS and type(self) not in DISCRETE:
         return any_frozen(self, *args, **named)
     frozen = new_frozen(self, args, named)
-    ends = {"a": args[0] if args else named["a"], "b": args[1] if args[1:] else named["b"]} if is_cut(self) else {}
-    return annotate(frozen, {"args": args, "kwds": named, **ends})
+    frozen.args, frozen.kwds = args, named  # the same values again, now followed
+    if is_cut(self):
+        frozen.a, frozen.b = parameters(self, args, named)[0]
+    return frozen
 
 
 def is_cut(distribution: Any) -> bool:

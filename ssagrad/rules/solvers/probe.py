@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ssagrad.ir.nodes import Const
 from ssagrad.program import LiveProcedure, Program
 from ssagrad.rules.registry import constant, twin
 from ssagrad.runtime.forward import Forward
@@ -45,7 +46,7 @@ class WatchedProgram(Program):
         if is_new and isinstance(procedure, LiveProcedure):
             for op in procedure.function.body.walk():
                 if op.prim in DECIDING_OPERATORS:
-                    op.prim, op.args = operator.call, [op.prim, *op.args]
+                    op.prim, op.args = operator.call, [Const(op.prim), *op.args]
         return procedure
 
 
@@ -133,7 +134,7 @@ class Sample(NamedTuple):
 
 def sample(found: Sequence[Probe], function: Any, t: float, state: np.ndarray | None = None) -> Sample:
     """Evaluate `function(t)`, or `function(t, y)` where `state` has `y` and its tangents as rows."""
-    rows, decisions = [], []
+    rows, decisions = [], list[bytes]()
     for k, probe in enumerate(found, 1):
         probe.decisions = decisions
         y, tangent = probe.call(function, None, t, None, *(() if state is None else (state[0].copy(), state[k].copy())))

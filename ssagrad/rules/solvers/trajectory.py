@@ -52,13 +52,13 @@ class Planner:
 
     def steps(self, method: Any, times: np.ndarray, budget: float) -> list[list[Step]] | None:
         """The steps from each time to the next; None if the solver fails or runs over `budget`."""
-        state, length, spans = self.start.ravel(), None, []
+        state, length, spans = self.start.ravel(), 0.0, []
         self.points = [np.append(times[0], state)]
         for start, end in zip(times, times[1:]):
             spans.append(list[Step]())
             if start == end:
                 continue
-            first = length and min(length, abs(end - start))
+            first = min(length, abs(end - start)) or None
             solver = method(self.extended_rates, start, state, end, first_step=first, **self.options)
             while solver.status == "running":
                 solver.step()
@@ -90,8 +90,7 @@ def plan(found: Sequence[Probe], rates: Any, y0: Any, moves: bool, times: Any, s
             spans = planner.steps(method, times, 1e6)
         if spans is None or has_moving_jump(planner.evaluate, planner.points, [*map(planner.evaluate, planner.points)]):
             return None
-    matrix = np.pad(method.A, ((0, 0), (0, len(method.B) - method.A.shape[1])))
-    return (matrix, method.B, method.C), spans
+    return (method.A, method.B, method.C), spans
 
 
 constant(plan, pure=False)
@@ -99,10 +98,10 @@ constant(plan, pure=False)
 
 def explicit_step(rates: Any, tableau: tuple, t: Any, y: Any, h: Any) -> Any:
     a, b, c = tableau
-    slopes = np.zeros((len(b), len(y)), y.dtype)
-    for i in range(len(b)):
-        slopes[i] = rates(t + c[i] * h, y + (h * a[i]) @ slopes)
-    return y + (h * b) @ slopes
+    slopes = [rates(t, y.copy())]
+    for i in range(1, len(b)):
+        slopes.append(rates(t + c[i] * h, y + (h * a[i, :i]) @ np.array(slopes)))
+    return y + (h * b) @ np.array(slopes)
 
 
 def radau_stages(stages: Any, *inputs: Any) -> Any:
@@ -114,7 +113,7 @@ refuse("the right-hand side of this ODE cannot be differentiated along the solut
 
 def implicit_step(rates: Any, y: Any, step: Step) -> Any:
     def residual(stages: Any) -> Any:
-        slopes = np.array([+rates(step.start + RADAU_NODES[i] * step.length, stages[i].copy()) for i in range(3)])
+        slopes = np.array([rates(step.start + RADAU_NODES[i] * step.length, stages[i].copy()) for i in range(3)])
         return stages - y - (step.length * RADAU_MATRIX) @ slopes
 
     return follow_root(residual, radau_stages(step.stages, y, rates), np.inf)[2]
