@@ -59,12 +59,10 @@ def verdict(member: Any) -> str | None:
 
 
 def methods_of(owner: Any) -> Iterator[tuple[str, Any]]:
-    """The public methods of a class or of an object, such as a distribution, that has no entry of its own."""
-    for name in dir(owner):
-        if not name.startswith("_") or name == "__call__":
-            is_method = callable(getattr(owner if isinstance(owner, type) else type(owner), name, None))
-            if is_method:
-                yield name, getattr(owner, name)
+    """The public methods that a class, or an object's class, defines itself."""
+    for name, member in sorted(vars(owner if isinstance(owner, type) else type(owner)).items()):
+        if callable(member) and (not name.startswith("_") or name == "__call__"):
+            yield name, member
 
 
 def verdicts(title: str) -> dict[str, list[str]]:
@@ -89,8 +87,8 @@ def section(title: str) -> list[str]:
     groups = verdicts(title)
     parts = [paragraph(f"**{kind}:**", groups.pop(kind)) for kind in (DIFFERENTIABLE, CONSTANT) if kind in groups]
     if groups and not title.startswith("scipy"):
-        reasons = [paragraph(f"- Because {reason}", names, "  ") for reason, names in groups.items()]
-        parts += ["**Refused:**", "\n".join(reasons)]
+        reasons = [paragraph(f"- Refused because {reason}", names, "  ") for reason, names in groups.items()]
+        parts.append("\n".join(reasons))
     return [f"## {title}", *parts] if parts else []
 
 

@@ -11,6 +11,6 @@ def test_every_public_name_is_classified(title):
 
 
 def test_the_catalogue_lists_each_kind_of_name():
-    differentiable, constant, _, refused = render().split("## numpy\n")[1].split("\n\n")[:4]
+    differentiable, constant, refused = render().split("## numpy\n")[1].split("\n\n")[:3]
     assert "`cumprod`" in differentiable and "`argsort`" in constant
-    assert "Because it works on raw memory." in refused
+    assert "because it works on raw memory." in refused

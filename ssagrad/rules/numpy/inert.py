@@ -48,6 +48,7 @@ refuse(
     "it works on the bits of integers, which count as real numbers while they are being differentiated.",
     *named(np, "bitwise_and bitwise_or bitwise_xor invert left_shift right_shift"),
 )
+refuse("NumPy 2.0 removed it.", *named(np.ndarray, "itemset newbyteorder ptp"))
 refuse("it reallocates the array in place. Use np.resize or np.pad.", np.ndarray.resize)
 refuse("np.matrix changes what the operators mean. Use arrays, `@` and np.block.", np.matrix, np.asmatrix, np.bmat)
 refuse(
