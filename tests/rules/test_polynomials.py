@@ -5,7 +5,14 @@ from tests.rules.table import case, normal, rule_test, uniform
 
 P, Q, X = normal(4), normal(2), normal(6)
 CUBIC = np.poly1d([1.0, -2.0, 0.5, 3.0])
-FAMILIES = {"poly": polynomial, "cheb": chebyshev, "leg": legendre, "herm": hermite, "herme": hermite_e, "lag": laguerre}
+FAMILIES = {
+    "poly": polynomial,
+    "cheb": chebyshev,
+    "leg": legendre,
+    "herm": hermite,
+    "herme": hermite_e,
+    "lag": laguerre,
+}
 SERIES = Chebyshev([1.0, -2.0, 0.5], domain=[0, 3])
 
 test_rule = rule_test(

@@ -25,6 +25,7 @@ def scale_diagonal(a):
     np.einsum("ii->i", a)[...] *= a[0, 1]
     return a
 
+
 test_rule = rule_test(
     [
         *(
@@ -67,7 +68,13 @@ test_rule = rule_test(
         case("einsum-view", scale_diagonal, normal(3, 3)),
         case("einsum-unread-nan", lambda a: np.einsum("ij,j", [[1, 2], [np.nan, 1]], a)[0], normal(2)),
         *(
-            case(f"{f.__name__}-{mode}-{m}-{n}", lambda a, v, f=f, mode=mode: f(a, v, mode), normal(m), normal(n), complex=True)
+            case(
+                f"{f.__name__}-{mode}-{m}-{n}",
+                lambda a, v, f=f, mode=mode: f(a, v, mode),
+                normal(m),
+                normal(n),
+                complex=True,
+            )
             for f in (np.convolve, np.correlate)
             for mode in ("full", "same", "valid")
             for m, n in [(6, 3), (5, 4), (2, 5)]

@@ -11,7 +11,8 @@ BATCHES = tuple(map(int, scipy.__version__.split(".")[:2])) >= (1, 16)
 
 
 def call(function, *args, complex=True, **options):
-    name = f"{function.__name__}-{[np.shape(arg) for arg in args]}-{[getattr(value, '__name__', value) for value in options.values()]}"
+    labels = [np.shape(arg) for arg in args] + [getattr(value, "__name__", value) for value in options.values()]
+    name = f"{function.__name__}-{labels}"
     return case(name, lambda *args: function(*args, **options), *args, complex=complex)
 
 
@@ -48,7 +49,11 @@ test_rule = rule_test(
         call(la.solve, A, COLUMNS, transposed=True, complex=False),
         *(
             call(la.solve_triangular, A, b, trans=trans, lower=lower, unit_diagonal=unit)
-            for b, trans, lower, unit in [(VECTOR, 0, True, False), (COLUMNS, "T", False, True), (VECTOR, 2, True, False)]
+            for b, trans, lower, unit in [
+                (VECTOR, 0, True, False),
+                (COLUMNS, "T", False, True),
+                (VECTOR, 2, True, False),
+            ]
         ),
         *(call(cholesky_solve, A, b, lower=lower) for b, lower in [(VECTOR, True), (COLUMNS, False)]),
         *(call(lu_solve, PIVOTED, b, trans=trans) for b, trans in [(VECTOR, 0), (COLUMNS, 1), (VECTOR, 2)]),
@@ -84,11 +89,6 @@ test_rule = rule_test(
         call(la.block_diag, TALL, 2.0, VECTOR),
         *(call(f, VECTOR) for f in (la.toeplitz, la.hankel, la.circulant)),
         *(call(f, VECTOR, normal(3)) for f in (la.toeplitz, la.hankel)),
-        *(
-            call(f, np.array([A, B]), b)
-            for f in (la.solve, la.solve_triangular)
-            for b in (VECTOR, COLUMNS)
-            if BATCHES
-        ),
+        *(call(f, np.array([A, B]), b) for f in (la.solve, la.solve_triangular) for b in (VECTOR, COLUMNS) if BATCHES),
     ]
 )

@@ -8,7 +8,14 @@ from tests.rules.table import case, normal, rule_test
 
 DENSE = np.where(normal(4, 4) > 0, normal(4, 4, seed=1), 0) + 4 * np.eye(4)
 REAL, COMPLEX = sparse.csc_array(DENSE), sparse.csc_array(DENSE + 1j * DENSE.T)
-CLASSES = [sparse.csr_matrix, sparse.csc_array, sparse.coo_array, sparse.coo_matrix, sparse.dia_array, sparse.lil_matrix]
+CLASSES = [
+    sparse.csr_matrix,
+    sparse.csc_array,
+    sparse.coo_array,
+    sparse.coo_matrix,
+    sparse.dia_array,
+    sparse.lil_matrix,
+]
 
 
 def products(matrix):
@@ -62,6 +69,8 @@ test_rule = rule_test(
         *(assembled(cls, store_entry) for cls in (sparse.lil_matrix, sparse.csr_array, sparse.dok_array)),
         assembled(sparse.csr_array, store_data),
         assembled(sparse.lil_array, lambda matrix, x: matrix.setdiag(x)),
+        assembled(sparse.dok_array, lambda matrix, x: matrix.setdiag(x)),
+        lambda x: sparse.csr_array(np.diag(0 * x)) @ x,
         lambda x: sparse.diags_array(x) @ x,
         lambda x: (x[0] * REAL) @ x,
         lambda x: (REAL * x[0]) @ np.ones(4),

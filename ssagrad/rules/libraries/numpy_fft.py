@@ -10,7 +10,7 @@ from ssagrad.rules.numpy.matrices import plainly, resized
 from ssagrad.rules.registry import constant, define, primitive
 
 
-def opposite(norm: str | None) -> str | None:
+def opposite(norm: Any) -> Any:
     """The `norm` that gives the inverse transform the factor that `norm` gives the forward one."""
     return "forward" if norm is None or norm == "backward" else "backward" if norm == "forward" else norm
 
@@ -22,18 +22,18 @@ def multiplicities(n: int, axis: int, ndim: int, dtype: Any) -> np.ndarray:
     return counts.reshape((-1,) + (1,) * (ndim - 1 - axis % ndim))
 
 
-def pull_rfft(d: Any, a_shape: tuple[int, ...], n: int | None, axis: int, norm: str | None) -> Any:
+def pull_rfft(d: Any, a_shape: tuple[int, ...], n: int | None, axis: int, norm: Any) -> Any:
     n = a_shape[axis] if n is None else n
     spectrum = np.conj(d) / multiplicities(n, axis, d.ndim, d.dtype)
     return resized(np.fft.irfft(spectrum, n, axis, opposite(norm)), a_shape[axis], axis)
 
 
-def pull_irfft(d: Any, a_shape: tuple[int, ...], axis: int, norm: str | None) -> Any:
+def pull_irfft(d: Any, a_shape: tuple[int, ...], axis: int, norm: Any) -> Any:
     spectrum = np.conj(np.fft.rfft(d, None, axis, opposite(norm)))
     return resized(spectrum * multiplicities(d.shape[axis], axis, d.ndim, d.dtype), a_shape[axis], axis)
 
 
-def one_axis(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> None: ...
+def one_axis(a: Any, n: int | None = None, axis: int = -1, norm: Any = None) -> None: ...
 
 
 def shift(x: Any, axes: Any = None) -> None: ...
@@ -59,12 +59,12 @@ primitive(np.fft.ifftshift, signature=shift, linear=True, x=lambda d, axes: np.f
 
 
 @define(np.fft.hfft)
-def hfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> Any:
+def hfft(a: Any, n: int | None = None, axis: int = -1, norm: Any = None) -> Any:
     return np.fft.irfft(np.conj(a), n, axis, opposite(norm))
 
 
 @define(np.fft.ihfft)
-def ihfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> Any:
+def ihfft(a: Any, n: int | None = None, axis: int = -1, norm: Any = None) -> Any:
     return np.conj(np.fft.rfft(a, n, axis, opposite(norm)))
 
 
@@ -82,37 +82,37 @@ def lengths_and_axes(shape: tuple[int, ...], s: Any, axes: Any) -> tuple[tuple[i
 constant(multiplicities, lengths_and_axes)
 
 
-def along_each(transform: Callable[..., Any], a: Any, steps: tuple, norm: str | None) -> Any:
+def along_each(transform: Callable[..., Any], a: Any, steps: tuple, norm: Any) -> Any:
     for n, axis in steps:
         a = transform(a, n, axis, norm)
     return a
 
 
 @define(np.fft.fftn)
-def fftn(a: Any, s: Any = None, axes: Any = None, norm: str | None = None) -> Any:
+def fftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
     return along_each(np.fft.fft, np.asarray(a), lengths_and_axes(np.shape(a), s, axes)[::-1], norm)
 
 
 @define(np.fft.ifftn)
-def ifftn(a: Any, s: Any = None, axes: Any = None, norm: str | None = None) -> Any:
+def ifftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
     return along_each(np.fft.ifft, np.asarray(a), lengths_and_axes(np.shape(a), s, axes)[::-1], norm)
 
 
 @define(np.fft.rfftn)
-def rfftn(a: Any, s: Any = None, axes: Any = None, norm: str | None = None) -> Any:
+def rfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
     steps = lengths_and_axes(np.shape(a), s, axes)
     return along_each(np.fft.fft, along_each(np.fft.rfft, a, steps[-1:], norm), steps[-2::-1], norm)
 
 
 @define(np.fft.irfftn)
-def irfftn(a: Any, s: Any = None, axes: Any = None, norm: str | None = None) -> Any:
+def irfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
     steps = lengths_and_axes(np.shape(a), s, axes)
     return along_each(np.fft.irfft, along_each(np.fft.ifft, a, steps[:-1], norm), steps[-1:], norm)
 
 
 def define_planar(callee: Any, general: Callable[..., Any]) -> None:
     @define(callee)
-    def planar(a: Any, s: Any = None, axes: Any = (-2, -1), norm: str | None = None) -> Any:
+    def planar(a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None) -> Any:
         return general(a, s, axes, norm)
 
 

@@ -27,7 +27,12 @@ def define_on_one_axis(callee: Any, transform: Transform) -> None:
 def define_on_axes(callee: Any, transform: Transform, default_axes: Any) -> None:
     @define(callee)
     def on_axes(
-        x: Any, s: Any = None, axes: Any = default_axes, norm: Any = None, overwrite_x: bool = False, workers: Any = None
+        x: Any,
+        s: Any = None,
+        axes: Any = default_axes,
+        norm: Any = None,
+        overwrite_x: bool = False,
+        workers: Any = None,
     ) -> Any:
         return transform(x, s, axes, norm)
 

@@ -33,7 +33,9 @@ def det(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
 
 @define(scipy.linalg.norm)
 def norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False, check_finite: bool = True) -> Any:
-    return value_of(np.linalg.norm(a, ord, axis, keepdims), plainly(scipy.linalg.norm, a, ord, axis, keepdims, check_finite))
+    return value_of(
+        np.linalg.norm(a, ord, axis, keepdims), plainly(scipy.linalg.norm, a, ord, axis, keepdims, check_finite)
+    )
 
 
 def cholesky_factor(a: Any, lower: Any, check_finite: Any) -> Any:
@@ -102,7 +104,9 @@ def lu_solve(lu_and_piv: Any, b: Any, trans: int = 0, overwrite_b: bool = False,
         return this_call(scipy.linalg.lu_solve, lu_and_piv, b, trans, check_finite=check_finite)
     order = row_order(lu_and_piv[1])
     if trans == 0:
-        return triangular_solve(packed, triangular_solve(packed, b[order], True, True, check_finite), False, False, False)
+        return triangular_solve(
+            packed, triangular_solve(packed, b[order], True, True, check_finite), False, False, False
+        )
     packed = packed.T if trans == 1 else packed.conj().T
     x = triangular_solve(packed, triangular_solve(packed, b, True, False, check_finite), False, True, False)
     return x[np.argsort(order)]

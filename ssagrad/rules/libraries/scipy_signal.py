@@ -74,7 +74,9 @@ def follow_planar(image: Any, kernel: Any, mode: str, boundary: str, fill: Any, 
     if boundary in ("fill", "pad"):
         # A constant everywhere adds the same to every entry.
         level = np.reshape(fill, ()) * np.sum(kernel)
-        return value_of(follow_convolution(image - fill, kernel, plainly(np.subtract, part, level), round_up) + level, part)
+        return value_of(
+            follow_convolution(image - fill, kernel, plainly(np.subtract, part, level), round_up) + level, part
+        )
     rows = extended_indices(image.shape[0], kernel.shape[0] - 1, boundary)
     columns = extended_indices(image.shape[1], kernel.shape[1] - 1, boundary)
     return follow_convolution(image[rows[:, None], columns], kernel, part, round_up)

@@ -11,16 +11,27 @@ import scipy.sparse
 from ssagrad.rules.numpy.matrices import this_call
 from ssagrad.rules.registry import constant, define, primitive, refuse
 from ssagrad.runtime.attributes import annotate
-from ssagrad.runtime.primitives import scale
+
+MUST_BE_CONSTANT = "the sparse matrix must be constant. Use a dense one."
 
 
 def compressed_rows(matrix: Any) -> tuple[Any, Any, Any]:
     rows = matrix.tocsr()
-    # A new view is refused whenever the matrix is active, whichever way it became so.
-    return rows.data.view(), rows.indices, rows.indptr
+    return rows.data, rows.indices, rows.indptr
 
 
-refuse("the sparse matrix must be constant. Use a dense one.", compressed_rows)
+def sparse_matrix(matrix: Any, zeros: Any) -> Any:
+    """The `zeros`, which are refused if `matrix` is active."""
+    return zeros.copy()
+
+
+constant(compressed_rows, pure=False)
+refuse(MUST_BE_CONSTANT, sparse_matrix)
+
+
+def unless_active(matrix: Any, result: Any) -> Any:
+    """The stored entries could not stand for an active matrix, since those that happen to be zero are left out."""
+    return result + sparse_matrix(matrix, np.zeros_like(result))
 
 
 def rebuilt(data: Any, indices: Any, indptr: Any, shape: tuple[int, int], transposed: bool) -> Any:
@@ -29,29 +40,18 @@ def rebuilt(data: Any, indices: Any, indptr: Any, shape: tuple[int, int], transp
     return scipy.sparse.csr_array((data, indices, indptr), shape)
 
 
-def rows_of(indptr: Any) -> np.ndarray:
-    return np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
-
-
-def pull_entries(left: Any, right: Any, indices: Any, indptr: Any, transposed: bool) -> Any:
-    """The stored entries of `left @ right.T`."""
-    rows, columns = (indices, rows_of(indptr)) if transposed else (rows_of(indptr), indices)
-    terms = scale(left[rows], right[columns])
-    return terms if terms.ndim == 1 else np.sum(terms, 1)
-
-
 def sparse_product(data: Any, indices: Any, indptr: Any, shape: tuple[int, int], transposed: bool, x: Any) -> Any:
     return rebuilt(data, indices, indptr, shape, transposed) @ x
 
 
-constant(rows_of)
 primitive(
     sparse_product,
     signature=lambda data, indices, indptr, shape, transposed, x: None,
     linear=True,
     typed=False,
-    data=lambda d, indices, indptr, transposed, x: pull_entries(d, x, indices, indptr, transposed),
-    x=lambda d, data, indices, indptr, shape, transposed: sparse_product(data, indices, indptr, shape, not transposed, d),
+    x=lambda d, data, indices, indptr, shape, transposed: sparse_product(
+        data, indices, indptr, shape, not transposed, d
+    ),
 )
 
 
@@ -63,12 +63,12 @@ def shape_of_matrix(matrix: Any) -> tuple[int, int]:
     return matrix.shape
 
 
-constant(is_dense_product, shape_of_matrix)
+constant(is_dense_product, shape_of_matrix, pure=False)
 
 
 def product(matrix: Any, transposed: bool, x: Any) -> Any:
     data, indices, indptr = compressed_rows(matrix)
-    return sparse_product(data, indices, indptr, shape_of_matrix(matrix), transposed, x)
+    return unless_active(matrix, sparse_product(data, indices, indptr, shape_of_matrix(matrix), transposed, x))
 
 
 def define_products(name: str, reflected: bool, *classes: type) -> None:
@@ -92,12 +92,14 @@ def store_in_sparse_matrix(method: Any, matrix: Any, args: tuple, options: dict)
     return 0.0
 
 
-refuse("the sparse matrix must be constant. Use a dense one.", store_in_sparse_matrix)
+refuse(MUST_BE_CONSTANT, store_in_sparse_matrix)
 
 
 def define_stores(name: str, *classes: type) -> None:
-    for method in dict.fromkeys(getattr(cls, name) for cls in classes if hasattr(cls, name)):
-        define(method)(store_method(method))
+    # The entries of a dictionary of keys are watched like those of any dict.
+    for method in dict.fromkeys(getattr(cls, name, None) for cls in classes if not issubclass(cls, dict)):
+        if method is not None:
+            define(method)(store_method(method))
 
 
 def store_method(method: Any) -> Any:

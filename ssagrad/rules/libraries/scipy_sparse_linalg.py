@@ -6,9 +6,9 @@ import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
 
-from ssagrad.rules.libraries.scipy_sparse import compressed_rows, pull_entries, rebuilt, shape_of_matrix
+from ssagrad.rules.libraries.scipy_sparse import compressed_rows, rebuilt, shape_of_matrix, unless_active
 from ssagrad.rules.numpy.matrices import this_call
-from ssagrad.rules.registry import constant, define, primitive, refuse
+from ssagrad.rules.registry import constant, define, primitive
 
 
 def sparse_solve(data: Any, indices: Any, indptr: Any, transposed: bool, b: Any, options: Any) -> Any:
@@ -19,13 +19,8 @@ def sparse_solve(data: Any, indices: Any, indptr: Any, transposed: bool, b: Any,
     return scipy.sparse.linalg.spsolve(matrix, b, *options).reshape(b.shape)
 
 
-def pull_sparse_right(d: Any, data: Any, indices: Any, indptr: Any, transposed: bool, options: Any) -> Any:
+def pull_sparse_solve(d: Any, data: Any, indices: Any, indptr: Any, transposed: bool, options: Any) -> Any:
     return sparse_solve(data, indices, indptr, not transposed, d, options)
-
-
-def pull_sparse_left(d: Any, data: Any, indices: Any, indptr: Any, transposed: bool, options: Any, y: Any) -> Any:
-    d_b = pull_sparse_right(d, data, indices, indptr, transposed, options)
-    return -pull_entries(d_b, y, indices, indptr, transposed)
 
 
 def is_dense_solve(matrix: Any, b: Any) -> bool:
@@ -36,8 +31,8 @@ primitive(
     sparse_solve,
     signature=lambda data, indices, indptr, transposed, b, options: None,
     typed=False,
-    data=pull_sparse_left,
-    b=pull_sparse_right,
+    linear=True,
+    b=pull_sparse_solve,
 )
 constant(is_dense_solve)
 
@@ -47,7 +42,7 @@ def spsolve(A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = T
     if not is_dense_solve(A, b):
         return this_call(scipy.sparse.linalg.spsolve, A, b, permc_spec, use_umfpack)
     data, indices, indptr = compressed_rows(A)
-    x = sparse_solve(data, indices, indptr, False, np.asarray(b), (permc_spec, use_umfpack))
+    x = unless_active(A, sparse_solve(data, indices, indptr, False, np.asarray(b), (permc_spec, use_umfpack)))
     return np.ravel(x) if x.ndim == 2 and x.shape[1] == 1 else x
 
 
@@ -61,16 +56,9 @@ def pull_factored(d: Any, factors: Any, trans: str) -> Any:
     return factored_solve(factors, d, "T" if trans == "N" else "N")
 
 
-def change_of_factors(factors: Any, zeros: Any) -> Any:
-    """Zeros to add to a solution. They are refused if the factors came from an active matrix."""
-    return zeros.copy()
-
-
-primitive(factored_solve, signature=lambda factors, b, trans: None, typed=False, b=pull_factored)
-refuse("the sparse matrix must be constant. Use a dense one.", change_of_factors)
+primitive(factored_solve, signature=lambda factors, b, trans: None, linear=True, typed=False, b=pull_factored)
 
 
 @define(scipy.sparse.linalg.SuperLU.solve)
 def solve_with_factors(self: Any, /, rhs: Any, trans: str = "N") -> Any:
-    x = factored_solve(self, rhs, trans)
-    return x + change_of_factors(self, np.zeros_like(x))
+    return unless_active(self, factored_solve(self, rhs, trans))

@@ -95,7 +95,7 @@ def plan_einsum(subscripts: str, ndims: tuple[int, ...]) -> tuple[tuple, tuple]:
     while len(live) > 1:
         # Ranks, not sizes, decide the order, so that it is known at compile time.
         i, j = min(itertools.combinations(live, 2), key=lambda pair: len(needed(*pair)))
-        live[len(terms) + len(steps)] = product = needed(i, j) 
+        live[len(terms) + len(steps)] = product = needed(i, j)
         steps.append((i, j, live.pop(i), live.pop(j), product))
     return tuple(preparations), tuple(steps)
 

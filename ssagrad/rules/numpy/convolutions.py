@@ -66,7 +66,7 @@ primitive(
 
 
 @define(np.correlate)
-def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
     a, v = np.asarray(a), np.asarray(v).conj()
     if mode == "same" and len(a) < len(v):  # NumPy then rounds the centre the other way
         return np.convolve(a[::-1], v, mode)[::-1]

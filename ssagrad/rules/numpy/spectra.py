@@ -193,7 +193,7 @@ def singular_values_of(a: Any, s: Any) -> Any:
 
 def pull_singular_values(d: Any, a: Any) -> Any:
     u, s, vh = np.linalg.svd(a, full_matrices=False)
-    return ((u * np.where(s > 0, d, 0)[..., None, :]) @ vh).conj()  # like `abs`, nothing at zero
+    return scale_matmul(u * np.where(s > 0, d, 0)[..., None, :], vh).conj()  # like `abs`, nothing at zero
 
 
 primitive(svd_of, signature=lambda a, u, s, vh: None, a=pull_svd)

@@ -128,7 +128,9 @@ def cho_solve(c_and_lower: Any, b: Any, overwrite_b: bool = False, check_finite:
     factor = np.asarray(c) if lower else adjoint(np.asarray(c))
     if factor.ndim > 2 and np.ndim(b) == 1:
         return cho_solve((factor, True), np.asarray(b)[:, None], False, check_finite)[..., 0]
-    return triangular_solve(adjoint(factor), triangular_solve(factor, b, True, False, check_finite), False, False, False)
+    return triangular_solve(
+        adjoint(factor), triangular_solve(factor, b, True, False, check_finite), False, False, False
+    )
 
 
 def band_rows(above: int, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -176,7 +178,12 @@ def solve_banded(
 
 @define(scipy.linalg.solveh_banded)
 def solveh_banded(
-    ab: Any, b: Any, overwrite_ab: bool = False, overwrite_b: bool = False, lower: bool = False, check_finite: bool = True
+    ab: Any,
+    b: Any,
+    overwrite_ab: bool = False,
+    overwrite_b: bool = False,
+    lower: bool = False,
+    check_finite: bool = True,
 ) -> Any:
     if np.ndim(ab) != 2 or np.ndim(b) > 2:
         return this_call(scipy.linalg.solveh_banded, ab, b, lower=lower, check_finite=check_finite)
