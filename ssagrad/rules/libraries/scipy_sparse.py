@@ -96,15 +96,15 @@ refuse(MUST_BE_CONSTANT, store_in_sparse_matrix)
 
 
 def define_stores(name: str, *classes: type) -> None:
-    # The entries of a dictionary of keys are watched like those of any dict.
-    for method in dict.fromkeys(getattr(cls, name, None) for cls in classes if not issubclass(cls, dict)):
-        if method is not None:
-            define(method)(store_method(method))
+    for method in dict.fromkeys(getattr(cls, name) for cls in classes if hasattr(cls, name)):
+        define(method)(store_method(method))
 
 
 def store_method(method: Any) -> Any:
     def store(self: Any, *args: Any, **options: Any) -> None:
-        annotate(self, {"data": store_in_sparse_matrix(method, self, args, options)})
+        mark = store_in_sparse_matrix(method, self, args, options)
+        if not isinstance(self, dict):  # whose entries are watched already
+            annotate(self, {"data": mark})
 
     return store
 
