@@ -1,7 +1,24 @@
-"""Differentiate ordinary Python."""
+"""Differentiate ordinary Python: NumPy code with loops, branches, recursion and in-place updates."""
 
-from ssagrad.derived import grad, gradient, jvp, pullback, value_and_grad
+from ssagrad.api import differentiate, grad, gradient, hessian, hvp, jacobian, jvp, pullback, rrule, value_and_grad
+from ssagrad.runtime.custom import NoTangent, thunk
 from ssagrad.runtime.errors import UnsupportedError
 from ssagrad.runtime.surgery import hook, stop_gradient
 
-__all__ = ["UnsupportedError", "grad", "gradient", "hook", "jvp", "pullback", "stop_gradient", "value_and_grad"]
+__all__ = [
+    "NoTangent",
+    "UnsupportedError",
+    "differentiate",
+    "grad",
+    "gradient",
+    "hessian",
+    "hook",
+    "hvp",
+    "jacobian",
+    "jvp",
+    "pullback",
+    "rrule",
+    "stop_gradient",
+    "thunk",
+    "value_and_grad",
+]

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ssagrad import pipeline
-from ssagrad.analysis.inference import Untypable
 from ssagrad.codegen.module import Module
 from ssagrad.ir.nodes import Const, Function
 from ssagrad.kernels import Kernel
-from ssagrad.program import COMPILING, MOST_UNITS, PROGRAMS, UNTYPED_PROGRAM, program_for
+from ssagrad.program import COMPILING, DEBUGGING_PROGRAM, MOST_UNITS, PROGRAMS, UNTYPED_PROGRAM, program_for
 from ssagrad.rules.registry import constant, define
 from ssagrad.runtime import drivers
 from ssagrad.runtime.arguments import Wrt, locate_wrt
 from ssagrad.runtime.headroom import Headroom
+from ssagrad.runtime.jacobians import jacobians
 from ssagrad.runtime.procedure import UNTYPED
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.entry import Specialisation, give_up, load_entry
@@ -30,7 +30,7 @@ class Derived:
     """A derivative of `function`. Its options are immutable attributes, and `compute` says what it is."""
 
     entries: Any = ()  # looked up on the first call
-    order = 1
+    prefix = ""
 
     def __init__(self, function: Any, backend: str) -> None:
         if backend not in ("auto", "python", "native"):
@@ -65,7 +65,7 @@ class Derived:
         return self.function.innermost() if isinstance(self.function, Derived) else self.function
 
     def total_order(self) -> int:
-        return self.order + (self.function.total_order() if isinstance(self.function, Derived) else 0)
+        return 1 + (self.function.total_order() if isinstance(self.function, Derived) else 0)
 
     def add_entry(self, args: tuple, kwargs: dict[str, Any]) -> bool:
         if pipeline.types_are_erased():
@@ -110,9 +110,9 @@ class Derived:
         guards = Guards(Module())
         try:
             typed = self.specialise_call(guards, args, kwargs)
-        except Untypable:
+            kernel = Kernel(pipeline.optimised(typed.function), self.backend, typed.outputs.writes_back, is_outermost=True)
+        except pipeline.reasons_to_stay_untyped():
             return load_entry(guards, guards.parameters, None, self.__name__)
-        kernel = Kernel(pipeline.optimised(typed.function), self.backend, typed.outputs.writes_back, is_outermost=True)
         name, results = guards.module.name_of(kernel, "kernel"), guards.module.namer.new("results")
         body = [
             *(f"if {test}: {give_up(guards)}" for test in typed.overlap_tests()),
@@ -131,8 +131,9 @@ class Derived:
 
     def __getattr__(self, name: str) -> Any:
         if name == "__name__":
-            return f"{self.prefix}_{getattr(self.function, '__name__', type(self.function).__name__).strip('<>')}"
-        if name == "__signature__":
+            function = self.function.function if self.prefix in ("hvp", "hessian") else self.function
+            return f"{self.prefix}_{getattr(function, '__name__', type(function).__name__).strip('<>')}"
+        if name == "__signature__" and self.prefix not in ("jvp", "hvp"):
             return inspect.signature(self.function).replace(return_annotation=inspect.Signature.empty)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
@@ -150,7 +151,12 @@ def untyped_program() -> Any:
     return UNTYPED_PROGRAM
 
 
+def debugging_program() -> Any:
+    return DEBUGGING_PROGRAM
+
+
 constant(locate_wrt, untyped_program)
+constant(debugging_program, pure=False)
 handles(untyped_program)(lambda spec, callee: Const(None))
 
 
@@ -183,17 +189,17 @@ def forget_compiled_code() -> None:
 
 
 class Gradient(Derived):
-    def __init__(self, function: Any, wrt: Wrt, with_value: bool, has_aux: bool, backend: str) -> None:
+    def __init__(self, function: Any, wrt: Wrt, with_value: bool, has_aux: bool, debug: bool, backend: str) -> None:
         super().__init__(function, backend)
-        self.wrt, self.with_value, self.has_aux = wrt, with_value, has_aux
+        self.wrt, self.with_value, self.has_aux, self.debug = checked(wrt), with_value, has_aux, debug
 
     @property
-    def prefix(self) -> str:
+    def prefix(self) -> str:  # type: ignore[override]
         return "value_and_grad" if self.with_value else "grad"
 
     def compute(self, program: Any, /, *args: Any, **kwargs: Any) -> Any:
         positions, names, defaults = locate_wrt(self.function, self.wrt, len(args), tuple(kwargs))
-        given = (*args, *kwargs.values(), *defaults)
+        given, program = (*args, *kwargs.values(), *defaults), debugging_program() if self.debug else program
         y, gradients = drivers.value_and_gradients(program, self.function, given, (*kwargs, *names), positions, self.has_aux)
         result = gradients if isinstance(self.wrt, tuple) else gradients[0]
         return (y, result) if self.with_value else (result, y[1]) if self.has_aux else result
@@ -206,18 +212,33 @@ class Tangent(Derived):
         return drivers.value_and_tangent(program, self.function, args, tangents)
 
 
-def grad(f, wrt=0, *, backend="auto", has_aux=False):
-    return Gradient(f, wrt, False, has_aux, backend)
-def value_and_grad(f, wrt=0, *, backend="auto", has_aux=False):
-    return Gradient(f, wrt, True, has_aux, backend)
-def jvp(f, args, tangents, *, backend="auto"):
-    return Tangent(f, backend)(args, tangents)
-def pullback(f, *args, backend="auto"):
-    with Headroom():
-        return drivers.vjp(program_for(backend), f, args, (), range(len(args)), reusable=True)
-def gradient(f, *args):
-    return grad(f, tuple(range(len(args))))(*args)
-constant(Headroom.__enter__, Headroom.__exit__, pure=False)
-@define(pullback, lazy=True)
-def pullback_inside(f, *args, backend="auto"):
-    return drivers.vjp(untyped_program(), f, args, (), range(len(args)), reusable=True)
+class HessianProduct(Derived):
+    """`function` is the gradient."""
+
+    prefix = "hvp"
+
+    def compute(self, program: Any, /, x: Any, v: Any, *rest: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        return drivers.value_and_tangent(program, lambda x: self.function(x, *rest, **kwargs), (x,), (v,))[1]
+
+
+class Jacobian(Derived):
+    def __init__(self, function: Any, wrt: Wrt, mode: str, backend: str) -> None:
+        """In the mode "hessian", `function` is a gradient, for which either way will do."""
+        super().__init__(function, backend)
+        self.wrt, self.mode = checked(wrt), mode
+
+    @property
+    def prefix(self) -> str:  # type: ignore[override]
+        return "hessian" if self.mode == "hessian" else "jacobian"
+
+    def compute(self, program: Any, /, *args: Any, **kwargs: Any) -> Any:
+        positions, names, defaults = locate_wrt(self.function, self.wrt, len(args), tuple(kwargs))
+        given, wrt = (*args, *kwargs.values(), *defaults), positions if isinstance(self.wrt, tuple) else positions[0]
+        return jacobians(program, self.function, given, (*kwargs, *names), wrt, self.mode)
+
+
+def checked(wrt: Any) -> Wrt:
+    for each in wrt if isinstance(wrt, (tuple, list)) else (wrt,):
+        if type(each) is not int and type(each) is not str:
+            raise TypeError(f"wrt must be a position, a parameter's name or a tuple of them, not {wrt!r}")
+    return tuple(wrt) if isinstance(wrt, list) else wrt

@@ -150,7 +150,7 @@ class PairKernel:
         return self.run(sweep, inputs, shadows)
 
     def run_native(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
-        if not self.signature.admits(sweep):
+        if not self.signature.admits(sweep, shadows):
             return None
         held = [sweep.hold(value) for value in inputs]
         results = self.primal(*inputs)  # type: ignore[misc]

@@ -32,6 +32,11 @@ def types_are_erased() -> bool:
     return bool(os.environ.get("SSAGRAD_ERASE_TYPES"))
 
 
+def reasons_to_stay_untyped() -> tuple[type[Exception], ...]:
+    """Specialising is only an optimisation, so not even a fault in it may cost the user a result. Tests are stricter."""
+    return (Untypable, RecursionError) if os.environ.get("SSAGRAD_VERIFY") else (Exception,)
+
+
 def optimised(function: Function) -> Function:
     function = copy_function(function)
     optimise(function.body)

@@ -6,7 +6,6 @@ import weakref
 from typing import Any
 
 from ssagrad import pipeline
-from ssagrad.analysis.inference import Untypable
 from ssagrad.autodiff.twin import make_twin
 from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module
@@ -15,7 +14,9 @@ from ssagrad.frontend.source import NoSource
 from ssagrad.ir.nodes import Function
 from ssagrad.kernels import Kernel, PairKernel
 from ssagrad.rules.registry import constant, find_entry
+from ssagrad.runtime.debug import Debugging
 from ssagrad.runtime.procedure import Procedure
+from ssagrad.runtime.reverse import Reverse
 from ssagrad.runtime.sweep import Sweep
 from ssagrad.runtime.units import ForwardUnit
 from ssagrad.specialize.calls import Specialiser
@@ -64,7 +65,7 @@ class LiveProcedure(Procedure):
 
             try:
                 body = self.unit_lines(Specialisation(self.function.name, guards, run), sweep.mode)
-            except Untypable as reason:
+            except pipeline.reasons_to_stay_untyped() as reason:
                 body = None
                 self.outcomes.append(reason.with_traceback(None))
             units.append(load_entry(guards, ["sweep", *guards.parameters], body, self.function.name))
@@ -93,8 +94,8 @@ class Program:
 
     entry = staticmethod(find_entry)
 
-    def __init__(self, backend: str = "") -> None:
-        self.backend, self.typed = backend, bool(backend)
+    def __init__(self, backend: str = "", reverse: type[Reverse] = Reverse) -> None:
+        self.backend, self.typed, self.reverse = backend, bool(backend), reverse
         self.procedures: dict[int, LiveProcedure | tuple[str, str]] = {}
 
     def procedure(self, function: types.FunctionType) -> LiveProcedure | tuple[str, str]:
@@ -110,11 +111,13 @@ class Program:
         return self.procedures[id(code)]
 
 
-UNTYPED_PROGRAM = Program()
+UNTYPED_PROGRAM, DEBUGGING_PROGRAM = Program(), Program(reverse=Debugging)
 PROGRAMS = {backend: Program(backend) for backend in ("auto", "python", "native")}
 
 
 def program_for(backend: str) -> Program:
+    if backend not in PROGRAMS:
+        raise ValueError(f"backend must be 'auto', 'python' or 'native', not {backend!r}")
     return UNTYPED_PROGRAM if pipeline.types_are_erased() else PROGRAMS[backend]
 
 

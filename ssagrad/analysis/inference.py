@@ -15,6 +15,7 @@ from ssagrad.ir.types import Array, Numeric, Scalar, Tuple, Type
 from ssagrad.runtime import primitives
 from ssagrad.runtime.binding import call_plainly
 from ssagrad.runtime.errors import Location
+from ssagrad.runtime.memory import overlap
 
 
 class Untypable(Exception):
@@ -66,6 +67,9 @@ def trial_calls(prim: Any, args: Sequence[Any], names: Sequence[str]) -> Iterato
                     results = [call_plainly(prim, values, names) for values in itertools.product(*choices)]
             except Exception:
                 continue
+            is_helper = str(getattr(prim, "__module__", "")).startswith("ssagrad.rules")
+            if is_helper and type(results[0]) is np.ndarray and any(type(each[0]) is np.ndarray and overlap(each[0], results[0]) for each in choices):
+                raise Untypable(f"`{prim.__name__}` gives back the memory of an argument")
             yield from results
             break
         else:

@@ -14,6 +14,7 @@ from ssagrad.ir.nodes import FALSE, Const, Form, Op, Operand, Region, Value
 from ssagrad.ir.types import BOOL, FLOAT, INT, RANGE, Named, Numeric, Scalar, Type
 from ssagrad.native import support
 from ssagrad.optimize.simplify import operand_key
+from ssagrad.rules.numpy.elementwise import real_sign
 from ssagrad.runtime import intrinsics, primitives
 
 POINTERS = {FLOAT: Named("float*"), INT: Named("int*"), BOOL: Named("bool*")}
@@ -29,7 +30,7 @@ NAMESAKES = {
     np.greater_equal: operator.ge, np.equal: operator.eq, np.not_equal: operator.ne, np.logical_not: operator.not_,
     primitives.divide: operator.truediv, primitives.power: operator.pow, np.isnan: math.isnan, np.isinf: math.isinf,
     np.isfinite: math.isfinite, round: np.rint, math.floor: np.floor, math.ceil: np.ceil, math.trunc: np.trunc,
-    int: np.trunc, np.round: np.rint,
+    int: np.trunc, real_sign: np.sign, np.round: np.rint,
 }  # fmt: skip
 FROM_LIBM = "sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh atan2 hypot copysign"
 LIBM = {getattr(math, name) for name in (*FROM_LIBM.split(), "erf", "erfc", "lgamma", "gamma")}

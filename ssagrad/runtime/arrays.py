@@ -13,32 +13,35 @@ from ssagrad.runtime.memory import NUMBERS, is_basic, is_numeric, owner_of
 from ssagrad.runtime.opaque import call_opaque, is_active
 from ssagrad.runtime.primitives import scatter_add
 from ssagrad.runtime.sweep import Call, Pair, Sweep
+from ssagrad.runtime.tables import agrees, column_values, is_table, with_labels
 
 
 def as_numeric(sweep: Sweep, value: Any, shadow: Any) -> Pair | None:
     """`value` as NumPy would take it, or None if it is not plain numbers."""
     if type(value) in NUMBERS:
         return value, shadow
-    if isinstance(value, (list, tuple, range)) or is_constant_table(value) and sweep.find(value, shadow) is None:
+    if is_table(value) and type(shadow) is np.ndarray:
+        return column_values(value), shadow
+    if isinstance(value, (list, tuple, range)) or is_array_like(value) and sweep.find(value, shadow) is None:
         value, shadow = sweep.call(np.asarray, None, value, shadow)
     return (value, sweep.find(value, shadow)) if is_numeric(value) else None
 
 
-def is_constant_table(value: Any) -> bool:
-    """Whether `value` is a pandas column or frame, or a file mapped to memory."""
-    return type(value) is np.memmap or type(value).__module__.startswith("pandas") and hasattr(value, "__array__")
+def is_array_like(value: Any) -> bool:
+    return type(value) is np.memmap or is_table(value)
 
 
 def apply_rule(sweep: Sweep, callee: Any, rule: Rule, plan: Sequence[Pull], call: Call) -> Pair | None:
     """Call a primitive, unless an argument is not numeric."""
     args, shadows, active = list(call.args), [None] * len(call.args), False
+    has_tables = False
     for pull in plan:
         position = pull.position
         value, shadow = args[position], call.shadows[position]
         if type(value) not in NUMBERS and value is not None:
             if type(value) is not np.ndarray and not is_active(sweep, call.args, call.shadows):
                 return call_plainly(callee, call.args, call.names), None
-            pair = as_numeric(sweep, value, shadow)
+            pair, has_tables = as_numeric(sweep, value, shadow), has_tables or type(value) is not np.ndarray and is_table(value)
             if pair is None:
                 return None
             args[position], shadow = pair
@@ -47,6 +50,11 @@ def apply_rule(sweep: Sweep, callee: Any, rule: Rule, plan: Sequence[Pull], call
     y = call_plainly(callee, args, call.names)
     if not active:
         return y, None
+    if has_tables:
+        labelled = call_plainly(callee, call.args, call.names)
+        if not agrees(labelled, y, call.args):
+            return None
+        return with_labels(y, labelled), sweep.derive(callee, rule, plan, Call(args, shadows, call.names), y)
     if rule.view and shadows[0] is not None and is_view(y, args[0]):
         shadow = call_plainly(callee, [shadows[0], *args[1:]], call.names)
         if is_view(shadow, shadows[0]):

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from ssagrad.runtime.binding import MISSING, asks_for_factory, class_attribute, dataclass_fields
+from ssagrad.runtime.errors import call_chain
 from ssagrad.runtime.iterators import user_method
 from ssagrad.runtime.memory import NUMBERS
 from ssagrad.runtime.opaque import Taint, call_opaque
+from ssagrad.runtime.operators import can_enter
 from ssagrad.runtime.origins import is_library_function
 from ssagrad.runtime.structures import part_shadow
-from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep, namespace_of
+from ssagrad.runtime.tables import is_table
+from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep, any_shadow, namespace_of
 
 METHOD_TYPES = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
 BOUND_TYPES = (
@@ -32,6 +35,8 @@ def is_method(member: Any) -> bool:
 def own_shadows(sweep: Sweep, owner: Any, shadow: Any, create: bool = False) -> Any:
     """The shadows of the attributes of `owner`."""
     namespace = namespace_of(owner)
+    if type(shadow) is np.ndarray:  # of a pandas column, whose insides are not followed
+        return Poison(call_chain(), "This use of a pandas column has no derivative rule.", "Call .to_numpy() first.")
     shadow = shadow if namespace is owner and not isinstance(owner, tuple) else None
     return sweep.ensure(namespace, shadow) if create else sweep.find(namespace, shadow)
 
@@ -62,7 +67,7 @@ def get_attribute(sweep: Sweep, owner: Any, shadow: Any, name: str, _: Any, *def
         shadows = own_shadows(sweep, owner, shadow)
         value = getattr(owner, name)
         return value, Taint(sweep, shadows).shadow(value) if type(shadows) is Poison else part_shadow(shadows, name)
-    if member is MISSING and (fallback := user_method(owner, "__getattr__")):
+    if member is MISSING and can_enter(sweep, fallback := class_attribute(type(owner), "__getattr__")):
         return sweep.call(fallback, None, owner, shadow, name, None)
     return from_class(sweep, owner, owner, shadow, name, member)
 
@@ -74,11 +79,7 @@ def from_class(sweep: Sweep, holder: Any, owner: Any, shadow: Any, name: str, me
     if isinstance(member, (staticmethod, classmethod)) or not hasattr(member, "__get__") and member is not MISSING:
         return getattr(holder, name), class_shadow(sweep, type(owner), name)
     if entry := sweep.program.entry(member):
-        if (
-            entry.constant
-            or (type(owner) in NUMBERS or type(owner) is np.ndarray)
-            and sweep.find(owner, shadow) is None
-        ):
+        if entry.constant or (type(owner) in NUMBERS or type(owner) is np.ndarray or is_table(owner)) and sweep.find(owner, shadow) is None:
             return getattr(holder, name), None
         if entry.definition:
             return sweep.call(entry.definition, None, owner, shadow)
@@ -169,7 +170,8 @@ def annotate(value: Any, attributes: dict[str, Any]) -> Any:
 
 def annotate_twin(sweep: Sweep, value: Any, _: Any, attributes: dict, shadow: Any) -> Pair:
     shadow = sweep.find(attributes, shadow)
-    return annotate(value, attributes), None if shadow is None else sweep.register(value, dict(shadow))
+    shadows = {name: sweep.find(part, part_shadow(shadow, name)) for name, part in attributes.items()}
+    return annotate(value, attributes), sweep.register(value, shadows) if any_shadow(shadows.values()) else None
 
 
 def bind_method_twin(sweep: Sweep, function: Any, _: Any, owner: Any, shadow: Any) -> Pair:

@@ -19,6 +19,12 @@ def make_tuple_twin(sweep: Sweep, *flat: Any) -> Pair:
     return flat[::2], flat[1::2] if any_shadow(flat[1::2]) else None
 
 
+def slice_twin(sweep: Sweep, *flat: Any) -> Pair:
+    """Only the bounds in the likes of `np.mgrid` are floats."""
+    names = ("stop",) if len(flat) == 2 else ("start", "stop", "step")
+    return slice(*flat[::2]), dict(zip(names, flat[1::2])) if any_shadow(flat[1::2]) else None
+
+
 def make_list_twin(sweep: Sweep, *flat: Any) -> Pair:
     return list_of(sweep, list(zip(flat[::2], flat[1::2])))
 

@@ -9,7 +9,7 @@ from ssagrad.runtime.errors import Location, refusal
 from ssagrad.runtime.forward import Forward, tangent_for
 from ssagrad.runtime.memory import is_numeric, overlap, owner_of, same_contents
 from ssagrad.runtime.opaque import contents
-from ssagrad.runtime.reverse import Reverse, cotangent_in
+from ssagrad.runtime.reverse import cotangent_in
 from ssagrad.runtime.structures import Layout, like, zero_like
 from ssagrad.runtime.sweep import Pair, Poison, Sweep
 
@@ -94,7 +94,7 @@ def vjp(
     reusable: bool = False,
 ) -> tuple[Any, Callable[[Any], tuple]]:
     """The result of a call, and its pullback to the arguments at `positions`."""
-    sweep, layouts = Reverse(program, reusable), {position: Layout(args[position]) for position in positions}
+    sweep, layouts = program.reverse(program, reusable), {position: Layout(args[position]) for position in positions}
     shadows = {position: [sweep.new_shadow(leaf) for leaf in layout.leaves] for position, layout in layouts.items()}
     y, shadow = run(sweep, function, args, names, layouts, shadows)
     if has_aux and not (isinstance(y, (tuple, list)) and len(y) == 2):

@@ -58,7 +58,19 @@ def view_into(buffer: np.ndarray, owner: np.ndarray, array: np.ndarray) -> np.nd
     ratio = buffer.itemsize // owner.itemsize
     offset = array.__array_interface__["data"][0] - byte_bounds(owner)[0]
     strides = [stride * ratio for stride in array.strides]
-    return np.ndarray(array.shape, shadow_dtype(array.dtype), buffer, offset * ratio, strides)
+    view = np.ndarray(array.shape, shadow_dtype(array.dtype), buffer, offset * ratio, strides)
+    view.flags.writeable = array.flags.writeable
+    return view
+
+
+def positions_in(view: np.ndarray, index: Any) -> tuple[np.ndarray, Any]:
+    """The memory that `view` spans, as a writable vector, and where each entry of `view[index]` lies in it."""
+    owner, (low, high) = owner_of(view), byte_bounds(view)
+    memory = np.ndarray((high - low) // view.itemsize, view.dtype, owner.ravel("K"), low - byte_bounds(owner)[0])
+    positions = (view.__array_interface__["data"][0] - low) // view.itemsize
+    for steps, stride in zip(np.indices(view.shape, sparse=True), view.strides):
+        positions = positions + np.broadcast_to(steps, view.shape)[index] * (stride // view.itemsize)
+    return memory, positions
 
 
 def same_contents(first: np.ndarray, second: np.ndarray) -> bool:

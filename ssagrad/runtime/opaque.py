@@ -1,6 +1,7 @@
 """Calls that cannot be looked into. They run as they are, and whatever they made from active data is poisoned."""
 
 import functools
+import operator
 import types
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 
 from ssagrad.runtime.binding import call_plainly
 from ssagrad.runtime.errors import call_chain
-from ssagrad.runtime.intrinsics import is_filled
+from ssagrad.runtime.intrinsics import OUT_OF_PLACE, is_filled
 from ssagrad.runtime.memory import NUMBERS, overlap, owner_of, same_contents
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
 from ssagrad.runtime.structures import attributes_of, is_leaf, is_record, part_shadow, parts_of
@@ -72,6 +73,7 @@ class Survey:
         self.sweep = sweep
         self.active = False
         self.lazy = False  # it holds an iterator, which may turn out to be active
+        self.tables = False  # it holds something of pandas
         self.arrays: list[Pair] = []
         self.containers: list[tuple[Any, Any, dict]] = []
         pending, seen = list(zip(values, shadows)), set()
@@ -101,8 +103,10 @@ class Survey:
             return []
         parts = contents(value)
         if parts is None:
-            self.active = self.active or shadow is not None
-            return [] if not self.sweep.table else self.behind(value)
+            self.tables = self.tables or str(type(value).__module__).startswith("pandas")
+            self.active = self.active or shadow is not None and type(shadow) is not dict
+            noted = [(getattr(value, name, None), part) for name, part in shadow.items()] if type(shadow) is dict else []
+            return noted + self.behind(value) if self.sweep.table else noted
         if not isinstance(value, tuple):
             self.containers.append((value, shadow, parts))
         self.active = self.active or type(shadow) is dict and ACTIVE_KEYS in shadow
@@ -162,6 +166,8 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
             remedy
             or f"Give it one with @ssagrad.rrule({name}), or pass its arguments through ssagrad.stop_gradient if this term should count as a constant.",
         )
+    if poison and survey.tables and (callee is operator.setitem or any(callee is each for each in OUT_OF_PLACE) or "inplace" in call.names):
+        raise poison._replace(problem="Active data is written to pandas here, where it cannot be followed.").error()
     taint = Taint(sweep, poison, survey)
     for container, held, before in survey.containers:
         taint.changes(container, held, before)
@@ -192,7 +198,7 @@ def may_remember(value: Any) -> bool:
         np.ndarray,
         Paired,
     )
-    from_numpy = str(type(value).__module__).partition(".")[0] in ("numpy", "scipy")
+    from_numpy = str(type(value).__module__).startswith(("numpy", "scipy.stats", "pandas"))
     return type(value) not in ATOMS and not isinstance(value, stateless) and not from_numpy and contents(value) is None
 
 

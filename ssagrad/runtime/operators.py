@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.runtime.arrays import apply_rule, destination, is_constant_table
+from ssagrad.runtime.arrays import apply_rule, destination, is_array_like
 from ssagrad.runtime.binding import class_attribute, operator_methods, operator_names
 from ssagrad.runtime.intrinsics import COMPARISONS, OUT_OF_PLACE
 from ssagrad.runtime.memory import NUMBERS
@@ -27,7 +27,7 @@ def can_enter(sweep: Sweep, method: Any) -> bool:
 
 def is_arithmetic(function: Any, a: Any, b: Any) -> bool:
     """Whether an operator works on the numbers in its operands."""
-    if type(a) in NUMBERS and type(b) in NUMBERS or is_constant_table(a) or is_constant_table(b):
+    if type(a) in NUMBERS and type(b) in NUMBERS or is_array_like(a) or is_array_like(b):
         return True
     for array, other in ((a, b), (b, a)):
         if type(array) is np.ndarray or isinstance(array, np.number) and function is not operator.mul:

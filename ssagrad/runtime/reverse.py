@@ -7,7 +7,7 @@ import numpy as np
 
 from ssagrad.runtime import calls
 from ssagrad.runtime.entries import Pull, Rule
-from ssagrad.runtime.memory import NUMBERS, PYTHON_NUMBERS, is_basic, is_numeric, same_contents, zeros_for
+from ssagrad.runtime.memory import NUMBERS, PYTHON_NUMBERS, is_basic, is_numeric, positions_in, same_contents, zeros_for
 from ssagrad.runtime.primitives import last_writes, scale, scatter_add, unbroadcast
 from ssagrad.runtime.structures import is_leaf, like
 from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep
@@ -38,7 +38,22 @@ def accumulate(shadow: Any, cotangent: Any) -> None:
         cotangent = unbroadcast(
             np.broadcast_to(cotangent, np.broadcast_shapes(cotangent.shape, shadow.shape)), shadow.shape
         )
-    shadow += cotangent if shadow.dtype.kind == "c" else cotangent.real
+    cotangent = cotangent if shadow.dtype.kind == "c" else cotangent.real
+    if shadow.flags.writeable:
+        shadow += cotangent
+    else:
+        pull_read(shadow, ..., cotangent)
+
+
+def pull_read(shadow: np.ndarray, index: Any, result: Any) -> None:
+    cotangent = result.value if type(result) is Adjoint else result
+    if not shadow.flags.writeable:  # a view that may overlap itself, as those of `broadcast_to` do
+        memory, positions = positions_in(shadow, index)
+        scatter_add(memory, positions, cotangent)
+    elif type(result) is Adjoint:
+        shadow[index] += cotangent
+    else:
+        scatter_add(shadow, index, cotangent)
 
 
 def cotangent_in(shadow: Any) -> Any:
@@ -53,16 +68,12 @@ def pull_elementwise(partial: Callable[..., Any], held: list, source: Any, resul
 
 def pull_back(pull: Callable[..., Any], cotangent: Any, held: list) -> Any:
     """Rules are written as plain transposes, and the adjoint is the conjugate of that."""
-    conjugated = tuple([part.conjugate() for part in cotangent]) if type(cotangent) is tuple else cotangent.conjugate()
+    conjugated = tuple([part.conjugate() for part in cotangent]) if isinstance(cotangent, tuple) else cotangent.conjugate()
     return pull(conjugated, *held).conjugate()
 
 
 def pull_structured(pull: Callable[..., Any], held: list, source: Any, result: Any) -> None:
     accumulate(source, pull_back(pull, cotangent_in(result), held))
-
-
-def pull_element(shadow: np.ndarray, index: Any, result: Adjoint) -> None:
-    shadow[index] += result.value
 
 
 def pull_write(shadow: np.ndarray, index: Any, source: Any) -> None:
@@ -162,7 +173,7 @@ class Reverse(Sweep):
 
     def read(self, shadow: np.ndarray, index: Any, y: Any) -> Any:
         result = self.new_shadow(y)
-        self.steps.append((pull_element if type(result) is Adjoint else scatter_add, shadow, self.hold(index), result))
+        self.steps.append((pull_read, shadow, self.hold(index), result))
         return result
 
     def write(self, shadow: np.ndarray, index: Any, source: Any) -> None:

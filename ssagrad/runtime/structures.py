@@ -16,6 +16,9 @@ from ssagrad.runtime.origins import is_library_module
 from ssagrad.runtime.sweep import Poison, Sweep
 
 
+DERIVATIVE_MODULES = ("ssagrad.derived", "ssagrad.api")  # whose objects are functions, not data
+
+
 @functools.lru_cache(maxsize=1024)
 def slot_names(cls: type) -> tuple[str, ...]:
     members = (item for base in cls.__mro__ if "__slots__" in vars(base) for item in vars(base).items())
@@ -34,7 +37,7 @@ def is_record(value: Any) -> bool:
         return True
     return (
         not is_library_module(cls.__module__)
-        and cls.__module__ != "ssagrad.derived"
+        and cls.__module__ not in DERIVATIVE_MODULES
         and not isinstance(value, (type, enum.Enum, np.ndarray, float, int, complex, str, BaseException))
     )
 

@@ -36,7 +36,10 @@ class Signature:
     is_tidy: bool  # if it raises, it leaves behind nothing that has a derivative
     writes_back: bool  # it changes objects only once it has finished
 
-    def admits(self, sweep: Sweep) -> bool:
+    def admits(self, sweep: Sweep, shadows: Sequence[Any]) -> bool:
+        for k in self.shadowed:
+            if shadows[k] is not None and not shadows[k].flags.writeable:
+                return False
         return not (sweep.handlers and not self.is_tidy or sweep.sealed and self.written)
 
     def array_shadows(self, sweep: Sweep, inputs: Sequence[Any], shadows: list[Any]) -> list[Any]:
@@ -68,7 +71,7 @@ class ReverseUnit:
 
     def run(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
         signature, tape = self.signature, []  # type: ignore[var-annotated]
-        if not signature.admits(sweep) or sweep.shadows is not None and not self.is_reusable:
+        if not signature.admits(sweep, shadows) or sweep.shadows is not None and not self.is_reusable:
             return None
         held = [sweep.hold(value) if k in self.kept else value for k, value in enumerate(inputs)] if self.kept else inputs
         arrays = signature.array_shadows(sweep, inputs, shadows) if signature.shadowed else ()
@@ -111,7 +114,7 @@ class ForwardUnit:
 
     def run(self, sweep: Sweep, inputs: Sequence[Any], shadows: list[Any]) -> Results:
         signature = self.signature
-        if not signature.admits(sweep):
+        if not signature.admits(sweep, shadows):
             return None
         numbers = [0.0 if shadows[k] is None else shadows[k] for k in signature.numbers]
         results = self.kernel.run(*inputs, *signature.array_shadows(sweep, inputs, shadows), *numbers)

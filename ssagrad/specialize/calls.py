@@ -170,6 +170,8 @@ class Specialiser(Interpreter):
         return self.taken_apart(result)
 
     def call_constant(self, callee: Any, args: list[Static], names: tuple[str, ...]) -> Static:
+        if any(isinstance(arg, Const) and callable(arg.value) and not isinstance(arg.value, type) for arg in args):
+            raise Untypable("a library's function is run as it is")
         if is_own_module(getattr(callee, "__module__", None)) and not any(is_number(arg) and isinstance(arg.type, Array) for arg in args):
             # Bookkeeping, whose result has a form that depends on the values.
             try:

@@ -64,7 +64,7 @@ def bounds(spec: Specialiser, cls: Any, *args: Static) -> Static:
     if not all(isinstance(arg, Const) or is_number(arg) and kind_of(arg.type) in "iu" and not arg.type.ndim for arg in args):
         raise Untypable(f"a bound of a {cls.__name__} may not be an integer")
     if all(isinstance(arg, Const) for arg in args):
-        return NotImplemented
+        return spec.apply(cls, *args)
     start, step = (Const(0), Const(1)) if cls is range else (NONE, NONE)
     return Items(cls, (start, *args, step) if len(args) == 1 else (*args, step)[:3])
 

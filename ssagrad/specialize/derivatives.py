@@ -19,7 +19,7 @@ from ssagrad.ir.types import Array, kind_of
 from ssagrad.optimize.cleanup import optimise
 from ssagrad.optimize.storage import close_over
 from ssagrad.runtime import arguments, drivers, primitives
-from ssagrad.runtime.structures import counts_of
+from ssagrad.runtime.structures import DERIVATIVE_MODULES, counts_of
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.control import Unreachable, as_items
 from ssagrad.specialize.static import Items, Record, Static, Unknown, class_of, classes_of, is_number
@@ -48,7 +48,7 @@ def rebuild(spec: Specialiser, value: Static, change: Callable[[Any], Static], k
 
 
 def callable_only(record: Record) -> bool:
-    return record.cls.__module__ in ("functools", "ssagrad.derived")
+    return record.cls.__module__ in ("functools", *DERIVATIVE_MODULES)
 
 
 def leaves_of(spec: Specialiser, value: Static) -> list[Any]:

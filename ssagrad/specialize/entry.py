@@ -20,7 +20,7 @@ from ssagrad.specialize.guards import Guards
 from ssagrad.specialize.outputs import Outputs
 from ssagrad.specialize.static import Static
 
-for handlers in ("objects", "containers", "operators", "derivatives"):
+for handlers in ("objects", "containers", "operators", "derivatives", "jacobians"):
     importlib.import_module(f"ssagrad.specialize.{handlers}")
 
 

@@ -15,7 +15,7 @@ from ssagrad.ir.types import OBJECT, Numeric, Scalar, type_of
 from ssagrad.rules.registry import RULED_CODE, find_entry
 from ssagrad.runtime.binding import MISSING, is_named_tuple
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
-from ssagrad.runtime.structures import attributes_of, is_record
+from ssagrad.runtime.structures import DERIVATIVE_MODULES, attributes_of, is_record
 from ssagrad.specialize.guards import Guards, Source
 from ssagrad.specialize.static import MOST_ITEMS, Bound, Closure, Heap, Items, Record, Static, Unknown
 
@@ -62,7 +62,7 @@ class Outside(Emitter):
             return self.admit_shared(source, self.admit_function)
         if cls is types.CellType:
             return self.admit_shared(source, self.admit_record)
-        if cls in (list, dict, functools.partial) or is_record(value) and not isinstance(value, list | dict | tuple) or cls.__module__ == "ssagrad.derived":
+        if cls in (list, dict, functools.partial) or is_record(value) and not isinstance(value, list | dict | tuple) or cls.__module__ in DERIVATIVE_MODULES:
             if not (callable(value) and find_entry(value)):
                 return self.admit_record(source)
         if isinstance(value, types.ModuleType | enum.Enum) or value is MISSING or value is NotImplemented or is_immutable(value) or callable(value):

@@ -41,7 +41,6 @@ UNLIKE_ARRAYS = {
 }
 
 
-@pytest.mark.xfail(strict=True, reason="arithmetic on a table gives an array, which lacks pandas' conventions")
 @pytest.mark.parametrize("name", UNLIKE_ARRAYS)
 def test_pandas_conventions_are_kept_or_refused(name):
     with contextlib.suppress(ssagrad.UnsupportedError):

@@ -19,6 +19,7 @@ from ssagrad.runtime.primitives import (
     subtract_from,
     unbroadcast,
 )
+from ssagrad.runtime.tables import column_values, is_table
 
 constant(np.zeros, np.ones, np.empty, np.eye, np.identity, np.zeros_like, np.ones_like, np.empty_like)
 constant(np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj, np.isscalar, np.result_type, np.can_cast, np.dtype)
@@ -53,6 +54,8 @@ def from_nested(value: Any) -> Any:
         return stack_items(
             *[item if isinstance(item, (float, int, complex, np.generic)) else from_nested(item) for item in value]
         )
+    if is_table(value):
+        return column_values(value)
     return value.base.flatten() if type(value) is np.flatiter else foreign_array(value)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ssagrad.rules.numpy.matrices import as_floating, diagonal_mask, per_matrix, plainly, this_call, value_of
 from ssagrad.rules.numpy.reductions import squared_magnitude
 from ssagrad.rules.registry import constant, define, primitive
-from ssagrad.runtime.primitives import scale, scale_matmul, unbroadcast
+from ssagrad.runtime.primitives import scale, scale_matmul, unbroadcast, usually
 
 
 def pull_solve_right(d: Any, a: Any, b_shape: tuple[int, ...]) -> Any:
@@ -30,7 +30,7 @@ def pull_solve_left(d: Any, a: Any, b_shape: tuple[int, ...], y: Any) -> Any:
 
 
 def pull_det(d: Any, a: Any, y: Any) -> Any:
-    if np.all(y != 0):
+    if usually(np.all(y != 0)):
         return per_matrix(d * y) * np.linalg.inv(a).mT
     return per_matrix(d) * cofactors(a)
 

@@ -233,5 +233,5 @@ def pull_windows(d: Any, x_shape: tuple[int, ...], window_shape: Any, axis: Any)
 
 
 primitive(
-    sliding_window_view, signature=lambda x, window_shape, axis=None: None, linear=True, typed=False, x=pull_windows
+    sliding_window_view, signature=lambda x, window_shape, axis=None: None, linear=True, view=True, typed=False, x=pull_windows
 )

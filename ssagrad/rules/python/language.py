@@ -19,7 +19,7 @@ declare((operator.eq, operator.ne), dispatch=operators.binary)
 declare(tuple(intrinsics.OUT_OF_PLACE), dispatch=operators.in_place)
 declare((operator.neg, operator.pos, operator.invert, operator.abs, abs), dispatch=operators.unary)
 
-constant(operator.is_, operator.is_not, operator.not_, operator.truth, operator.contains, operator.index, slice)
+constant(operator.is_, operator.is_not, operator.not_, operator.truth, operator.contains, operator.index)
 constant(primitives.usually)
 constant(intrinsics.unbound, intrinsics.is_sequence, intrinsics.is_mapping, intrinsics.matched_attribute)
 constant(intrinsics.may_swallow, intrinsics.closure_cell, intrinsics.globals_of, intrinsics.is_filled)
@@ -29,6 +29,7 @@ for level in ("debug", "info", "warning", "error", "critical", "exception", "log
     constant(getattr(logging, level), getattr(logging.Logger, level), pure=False)
 
 twin(containers.make_tuple_twin, intrinsics.make_tuple)
+twin(containers.slice_twin, slice)
 twin(containers.make_list_twin, intrinsics.make_list)
 twin(containers.make_dict_twin, intrinsics.make_dict)
 twin(containers.make_function_twin, intrinsics.make_function)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ssagrad.ir.builder import copy_function
 from ssagrad.ir.nodes import Const
 from ssagrad.program import LiveProcedure, Program
 from ssagrad.rules.registry import constant, twin
@@ -44,13 +45,14 @@ class WatchedProgram(Program):
         is_new = id(function.__code__) not in self.procedures
         procedure = super().procedure(function)
         if is_new and isinstance(procedure, LiveProcedure):
+            procedure.function = copy_function(procedure.function)
             for op in procedure.function.body.walk():
                 if op.prim in DECIDING_OPERATORS:
                     op.prim, op.args = operator.call, [Const(op.prim), *op.args]
         return procedure
 
 
-PROGRAM = WatchedProgram("python")
+PROGRAM = WatchedProgram()
 
 
 class RandomTangents(dict):
