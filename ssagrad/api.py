@@ -19,7 +19,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 Backend = Literal["auto", "python", "native"]
 
 
-def grad(f: Callable[P, Any], wrt: Wrt = 0, *, backend: Backend = "auto", has_aux: bool = False, debug: bool = False) -> Callable[P, Any]:
+def grad(
+    f: Callable[P, Any], wrt: Wrt = 0, *, backend: Backend = "auto", has_aux: bool = False, debug: bool = False
+) -> Callable[P, Any]:
     """The gradient of `f`, which returns a real scalar, as a function with the same parameters.
 
     `wrt` is a position, a parameter's name, or a tuple of them, which gives a tuple of gradients. With `has_aux`, `f`
@@ -29,7 +31,9 @@ def grad(f: Callable[P, Any], wrt: Wrt = 0, *, backend: Backend = "auto", has_au
     return Gradient(f, wrt, False, has_aux, debug, backend)
 
 
-def value_and_grad(f: Callable[P, Any], wrt: Wrt = 0, *, backend: Backend = "auto", has_aux: bool = False, debug: bool = False) -> Callable[P, Any]:
+def value_and_grad(
+    f: Callable[P, Any], wrt: Wrt = 0, *, backend: Backend = "auto", has_aux: bool = False, debug: bool = False
+) -> Callable[P, Any]:
     """Like `grad`, but the function gives `(value, gradient)`, or `((value, aux), gradient)`."""
     return Gradient(f, wrt, True, has_aux, debug, backend)
 
@@ -56,12 +60,20 @@ def pullback_inside_a_derivative(f: Any, /, *args: Any, backend: str = "auto") -
     return drivers.vjp(untyped_program(), f, args, (), range(len(args)), reusable=True)
 
 
-def jvp(f: Callable[..., R], args: Sequence[Any], tangents: Sequence[Any], *, backend: Backend = "auto") -> tuple[R, Any]:
+def jvp(
+    f: Callable[..., R], args: Sequence[Any], tangents: Sequence[Any], *, backend: Backend = "auto"
+) -> tuple[R, Any]:
     """`f(*args)` and its derivative along `tangents`. None, at any depth of a tangent, means constant."""
     return Tangent(f, backend)(args, tangents)
 
 
-def jacobian(f: Callable[P, Any], wrt: Wrt = 0, *, mode: Literal["auto", "forward", "reverse"] = "auto", backend: Backend = "auto") -> Callable[P, Any]:
+def jacobian(
+    f: Callable[P, Any],
+    wrt: Wrt = 0,
+    *,
+    mode: Literal["auto", "forward", "reverse"] = "auto",
+    backend: Backend = "auto",
+) -> Callable[P, Any]:
     """The Jacobian of `f`, of shape `y.shape + x.shape`. For nested values, the result's structure is the outer one."""
     if mode not in ("auto", "forward", "reverse"):
         raise ValueError(f"mode must be 'auto', 'forward' or 'reverse', not {mode!r}")
@@ -110,7 +122,11 @@ class Differentiable(Generic[P, R]):
 
     def __get__(self, instance: Any, owner: type | None = None) -> "Differentiable[..., R]":
         """As a method, its positions count from the parameter after `self`."""
-        return self if instance is None else Differentiable(types.MethodType(self.function, instance), self.wrt, self.backend)
+        return (
+            self
+            if instance is None
+            else Differentiable(types.MethodType(self.function, instance), self.wrt, self.backend)
+        )
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("__name__", "__qualname__", "__wrapped__"):

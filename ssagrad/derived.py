@@ -8,7 +8,7 @@ from typing import Any
 
 from ssagrad import pipeline
 from ssagrad.codegen.module import Module
-from ssagrad.ir.nodes import Const, Function
+from ssagrad.ir.nodes import Const
 from ssagrad.kernels import Kernel
 from ssagrad.program import COMPILING, DEBUGGING_PROGRAM, MOST_UNITS, PROGRAMS, UNTYPED_PROGRAM, program_for
 from ssagrad.rules.registry import constant, define
@@ -72,7 +72,9 @@ class Derived:
             return False
         with COMPILING:
             if "entries" not in vars(self):
-                self.entries = shared_entries(self.innermost(), (type(self), self.total_order(), *self.options().values()))
+                self.entries = shared_entries(
+                    self.innermost(), (type(self), self.total_order(), *self.options().values())
+                )
                 return True
             if len(self.entries) >= MOST_UNITS:
                 return False
@@ -80,7 +82,9 @@ class Derived:
                 self.entries.append(self.compile(args, kwargs))
         return True
 
-    def specialise(self, guards: Guards, function: Source, args: list[Source], names: tuple[str, ...], frugal: bool) -> Specialisation:
+    def specialise(
+        self, guards: Guards, function: Source, args: list[Source], names: tuple[str, ...], frugal: bool
+    ) -> Specialisation:
         def run(spec: Specialiser) -> list[Static]:
             options = {name: Const(value) for name, value in self.options().items()}
             own = spec.new_record(type(self), {**options, "function": spec.admit(function)})
@@ -88,12 +92,19 @@ class Derived:
 
         return Specialisation(self.__name__, guards, run, frugal)
 
-    def specialise_call(self, guards: Guards, args: tuple, kwargs: dict[str, Any], frugal: bool = False) -> Specialisation:
-        function, given, named = (guards.parameter(*pair) for pair in (("function", self.function), ("args", args), ("kwargs", kwargs)))
+    def specialise_call(
+        self, guards: Guards, args: tuple, kwargs: dict[str, Any], frugal: bool = False
+    ) -> Specialisation:
+        function, given, named = (
+            guards.parameter(*pair) for pair in (("function", self.function), ("args", args), ("kwargs", kwargs))
+        )
         guards.require(given, "len({}) == {}", len(args))
         guards.require(named, "tuple({}) == {}" if kwargs else "not {}", tuple(kwargs))
         hints = parameter_names(self, len(args))
-        sources = [*(guards.part(given, "{}[{}]", k, hint) for k, hint in enumerate(hints)), *(guards.item(named, name) for name in kwargs)]
+        sources = [
+            *(guards.part(given, "{}[{}]", k, hint) for k, hint in enumerate(hints)),
+            *(guards.item(named, name) for name in kwargs),
+        ]
         return self.specialise(guards, function, sources, tuple(kwargs), frugal)
 
     def promote(self, kernel: Kernel | None, args: tuple, kwargs: dict[str, Any]) -> bool:
@@ -103,14 +114,18 @@ class Derived:
         with COMPILING, Headroom():
             if kernel.is_due:
                 typed = self.specialise_call(Guards(Module()), args, kwargs, frugal=True)
-                kernel.go_native(pipeline.optimised(typed.function), [source.example for source in typed.guards.inputs.values()])
+                kernel.go_native(
+                    pipeline.optimised(typed.function), [source.example for source in typed.guards.inputs.values()]
+                )
         return True
 
     def compile(self, args: tuple, kwargs: dict[str, Any]) -> Callable[..., Any]:
         guards = Guards(Module())
         try:
             typed = self.specialise_call(guards, args, kwargs)
-            kernel = Kernel(pipeline.optimised(typed.function), self.backend, typed.outputs.writes_back, is_outermost=True)
+            kernel = Kernel(
+                pipeline.optimised(typed.function), self.backend, typed.outputs.writes_back, is_outermost=True
+            )
         except pipeline.reasons_to_stay_untyped():
             return load_entry(guards, guards.parameters, None, self.__name__)
         name, results = guards.module.name_of(kernel, "kernel"), guards.module.namer.new("results")
@@ -200,7 +215,9 @@ class Gradient(Derived):
     def compute(self, program: Any, /, *args: Any, **kwargs: Any) -> Any:
         positions, names, defaults = locate_wrt(self.function, self.wrt, len(args), tuple(kwargs))
         given, program = (*args, *kwargs.values(), *defaults), debugging_program() if self.debug else program
-        y, gradients = drivers.value_and_gradients(program, self.function, given, (*kwargs, *names), positions, self.has_aux)
+        y, gradients = drivers.value_and_gradients(
+            program, self.function, given, (*kwargs, *names), positions, self.has_aux
+        )
         result = gradients if isinstance(self.wrt, tuple) else gradients[0]
         return (y, result) if self.with_value else (result, y[1]) if self.has_aux else result
 

@@ -28,19 +28,25 @@ class Meter:
     def __init__(self, function: Function, backend: str, needs_loop: bool) -> None:
         ops = list(all_ops(function.body))
         has_loop = any(op.is_loop or isinstance(op.prim, Function) for op in ops)
-        self.can_gain = backend != "python" and (has_loop or not needs_loop and any(isinstance(arg.type, Array) for op in ops for arg in op.args))
+        self.can_gain = backend != "python" and (
+            has_loop or not needs_loop and any(isinstance(arg.type, Array) for op in ops for arg in op.args)
+        )
         self.function, self.work = function, HOT if backend == "native" else 0.0
         self.last: tuple[Any, float] = None, 0.0
         self.obstacle: Any = None  # why there is no native form
 
     def is_hot(self, inputs: Sequence[Any]) -> bool:
-        sizes = [value.shape if type(value) is np.ndarray else value if type(value) is int else None for value in inputs]
+        sizes = [
+            value.shape if type(value) is np.ndarray else value if type(value) is int else None for value in inputs
+        ]
         if sizes != self.last[0] and self.work < HOT:
             self.last = sizes, Estimate(self.function, inputs).total
         self.work += self.last[1]
         return self.work >= HOT
 
-    def native(self, function: Function, fallback: Callable[..., Any], inputs: Sequence[Any]) -> Callable[..., Any] | None:
+    def native(
+        self, function: Function, fallback: Callable[..., Any], inputs: Sequence[Any]
+    ) -> Callable[..., Any] | None:
         from ssagrad.native.driver import NativeFunction, NotNative  # only now, since Numba is slow to import
 
         try:
@@ -55,7 +61,9 @@ class Meter:
         blocker = self.obstacle.op
 
         def is_blocked(loop: Op) -> bool:
-            return blocker is None or any((op.prim, op.loc) == (blocker.prim, blocker.loc) for op in all_ops(Region(ops=[loop])))
+            return blocker is None or any(
+                (op.prim, op.loc) == (blocker.prim, blocker.loc) for op in all_ops(Region(ops=[loop]))
+            )
 
         free = [loop for loop in estimate.loops if not is_blocked(loop)]
         nested = {op for loop in free for region in loop.regions for op in region.walk()}
@@ -74,7 +82,9 @@ class Kernel:
         self.function, self.may_decline, self.is_outermost = function, may_decline, is_outermost
         aliases = Aliases(function.body)
         self.written = [k for k, param in enumerate(function.body.params) if aliases.is_written(param)]
-        self.speculates = needs_care(function) and all(op.prim is not intrinsics.external for op in all_ops(function.body))
+        self.speculates = needs_care(function) and all(
+            op.prim is not intrinsics.external for op in all_ops(function.body)
+        )
         self.meter = Meter(function, backend, needs_loop=not is_outermost)
         self.is_due = False
         self.run: Callable[..., Any] = self.run_metered if self.meter.can_gain else self.run_python
@@ -126,7 +136,9 @@ class PairKernel:
         self.function, self.signature = pipeline.optimised(function), signature
         forward, pullback, kept, is_reusable = pipeline.forward_and_pullback(self.function, signature)
         self.sweeps = forward, pullback
-        self.python = ReverseUnit(signature, self.lazily("forward", forward), self.lazily("pullback", pullback), kept, is_reusable)
+        self.python = ReverseUnit(
+            signature, self.lazily("forward", forward), self.lazily("pullback", pullback), kept, is_reusable
+        )
         self.meter = Meter(self.function, backend, needs_loop=True)
         self.run: Callable[..., Results] = self.run_metered if self.meter.can_gain else self.python.run
 

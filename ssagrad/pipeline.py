@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -48,9 +47,24 @@ def for_python(function: Function, as_tuple: bool = True) -> Function:
     """The function as it is printed. NumPy is silenced once, where the first derivative starts, if it could warn."""
     function = copy_function(function)
     body = function.body
-    start = next((k for k, op in enumerate(body.ops) if any(each.prim is primitives.silence for each in all_ops(Region(ops=[op])))), None)
+    start = next(
+        (
+            k
+            for k, op in enumerate(body.ops)
+            if any(each.prim is primitives.silence for each in all_ops(Region(ops=[op])))
+        ),
+        None,
+    )
     rest = Region(ops=body.ops[start:] if start is not None else [])
-    could_warn = any(isinstance(arg.type, Array) or isinstance(arg.type, Scalar) and any(issubclass(cls, np.generic) for cls in arg.type.classes) or op.prim in (primitives.divide, primitives.power) or type(op.prim) is np.ufunc for op in all_ops(rest) for arg in op.args)
+    could_warn = any(
+        isinstance(arg.type, Array)
+        or isinstance(arg.type, Scalar)
+        and any(issubclass(cls, np.generic) for cls in arg.type.classes)
+        or op.prim in (primitives.divide, primitives.power)
+        or type(op.prim) is np.ufunc
+        for op in all_ops(rest)
+        for arg in op.args
+    )
     marker = Op(primitives.silence, [], [])
     if could_warn:
         body.ops.insert(start, marker)  # type: ignore[arg-type]
@@ -83,7 +97,14 @@ def signature_of(typed: Specialisation) -> Signature:
     roots = [aliases.root(value) for value in (*body.params, *body.results)]
     if any(result in views and result in active and roots.count(aliases.root(result)) > 1 for result in body.results):
         raise Untypable("a result is a view of memory that the caller has too")
-    tells = any(op.results and op.result.type is OBJECT and isinstance(op.prim, type) and any(isinstance(arg.type, Numeric) and arg in active for arg in op.args) for op in all_ops(body) if not isinstance(op.prim, Form))
+    tells = any(
+        op.results
+        and op.result.type is OBJECT
+        and isinstance(op.prim, type)
+        and any(isinstance(arg.type, Numeric) and arg in active for arg in op.args)
+        for op in all_ops(body)
+        if not isinstance(op.prim, Form)
+    )
     return Signature(
         shadowed=[k for k, param in enumerate(body.params) if param in active and isinstance(param.type, Array)],
         numbers=[k for k, param in enumerate(body.params) if param in active and not isinstance(param.type, Array)],

@@ -56,12 +56,24 @@ class LiveProcedure(Procedure):
             return False
         with COMPILING:
             guards = Guards(Module(), sweep)
-            sources = [guards.parameter(param.name, *flat[2 * k : 2 * k + 2]) for k, param in enumerate(self.function.body.params)]
+            sources = [
+                guards.parameter(param.name, *flat[2 * k : 2 * k + 2])
+                for k, param in enumerate(self.function.body.params)
+            ]
 
             def run(spec: Specialiser) -> list[Static]:
-                args = [spec.admit_callee(source) if param.name == "function" and isinstance(source.example, types.FunctionType) else spec.admit(source) for param, source in zip(self.function.body.params, sources)]
+                args = [
+                    spec.admit_callee(source)
+                    if param.name == "function" and isinstance(source.example, types.FunctionType)
+                    else spec.admit(source)
+                    for param, source in zip(self.function.body.params, sources)
+                ]
                 spec.loc = self.function.loc
-                return spec.run(self.function.body, args, Frame({}, self.function.loc is None)) if self.is_loop else [spec.enter(args)]
+                return (
+                    spec.run(self.function.body, args, Frame({}, self.function.loc is None))
+                    if self.is_loop
+                    else [spec.enter(args)]
+                )
 
             try:
                 body = self.unit_lines(Specialisation(self.function.name, guards, run), sweep.mode)
@@ -76,7 +88,9 @@ class LiveProcedure(Procedure):
         if mode == "reverse":
             unit: Any = PairKernel(typed.function, signature, backend)
         else:
-            unit = ForwardUnit(signature, Kernel(pipeline.with_tangents(typed.function, signature), backend, signature.writes_back))
+            unit = ForwardUnit(
+                signature, Kernel(pipeline.with_tangents(typed.function, signature), backend, signature.writes_back)
+            )
         self.outcomes.append(unit)
         results = guards.module.namer.new("results")
         return [

@@ -50,11 +50,18 @@ def find_active(region: Region, inputs: Iterable[Value], aliases: Aliases) -> se
     has_integers = any(kind_of(value.type) in "iu" for value in pending)
     while pending:
         value = pending.pop()
-        if value not in active and isinstance(value, Value) and isinstance(value.type, Numeric) and kind_of(value.type) != "b":
+        if (
+            value not in active
+            and isinstance(value, Value)
+            and isinstance(value.type, Numeric)
+            and kind_of(value.type) != "b"
+        ):
             if isinstance(value.type, Array) and kind_of(value.type) not in "fc":
                 raise Untypable("an array of integers is being differentiated")
             active.add(value)
             pending += edges[value]
-    if has_integers and any(op.prim in WRITES and kind_of(op.args[0].type) in "iu" and op.args[2] in active for op in all_ops(region)):
+    if has_integers and any(
+        op.prim in WRITES and kind_of(op.args[0].type) in "iu" and op.args[2] in active for op in all_ops(region)
+    ):
         raise Untypable("an integer that is being differentiated is stored in an array")
     return active

@@ -15,9 +15,18 @@ from ssagrad.runtime.surgery import stop_gradient
 
 WRITES = {operator.setitem, primitives.add_to, primitives.subtract_from, primitives.scatter_add}
 TAPE_ACCESS = {intrinsics.push, intrinsics.pop}
-MAY_RETURN_ARGUMENT = {primitives.unbroadcast, np.broadcast_to, stop_gradient}
+MAY_RETURN_ARGUMENT = {primitives.unbroadcast, stop_gradient}
 TOTAL = {operator.add, operator.sub, operator.mul, operator.neg, operator.not_, abs, *intrinsics.COMPARISONS.values()}
-BOOKKEEPING = {primitives.shape_of, intrinsics.make_tuple, slice, np.ndarray.copy, stop_gradient, float, len, primitives.usually}
+BOOKKEEPING = {
+    primitives.shape_of,
+    intrinsics.make_tuple,
+    slice,
+    np.ndarray.copy,
+    stop_gradient,
+    float,
+    len,
+    primitives.usually,
+}
 
 
 def rule_of(op: Op) -> Rule | None:
@@ -28,7 +37,9 @@ def rule_of(op: Op) -> Rule | None:
 def is_elementwise(op: Op) -> bool:
     rule = rule_of(op)
     is_operator = op.prim in TOTAL or op.prim in intrinsics.IN_PLACE and op.prim is not operator.matmul
-    return is_operator or rule is not None and rule.elementwise or type(op.prim) is np.ufunc and op.prim.signature is None
+    return (
+        is_operator or rule is not None and rule.elementwise or type(op.prim) is np.ufunc and op.prim.signature is None
+    )
 
 
 def is_view(op: Op) -> bool:
@@ -48,15 +59,26 @@ def may_raise(op: Op) -> bool:
         return False
     arrays = sum(isinstance(arg.type, Array) for arg in op.args)
     if op.prim in TOTAL or type(op.prim) is np.ufunc and is_elementwise(op):
-        return arrays > 1 or op.prim is operator.not_ and arrays > 0 or op.prim is np.power and kind_of(op.result.type) in "iu"
+        return (
+            arrays > 1
+            or op.prim is operator.not_
+            and arrays > 0
+            or op.prim is np.power
+            and kind_of(op.result.type) in "iu"
+        )
     if op.prim is operator.truediv:
-        follows_numpy = any(isinstance(arg.type, Array) or isinstance(arg.type, Scalar) and arg.type.is_numpy for arg in op.args)
+        follows_numpy = any(
+            isinstance(arg.type, Array) or isinstance(arg.type, Scalar) and arg.type.is_numpy for arg in op.args
+        )
         return arrays > 1 or not (follows_numpy or isinstance(op.args[1], Const) and op.args[1].value != 0)
     if op.prim is range or op.prim is primitives.stack_items:
         return arrays > 1 or op.prim is range and len(op.args) == 3 and not isinstance(op.args[2], Const)
     if op.prim is operator.getitem:
         index = op.args[1].value if isinstance(op.args[1], Const) else 0
-        only_slices = all(type(item) is slice and item.step != 0 or item is None or item is ... for item in (index if type(index) is tuple else [index]))
+        only_slices = all(
+            type(item) is slice and item.step != 0 or item is None or item is ...
+            for item in (index if type(index) is tuple else [index])
+        )
         return not (only_slices or isinstance(op.args[0].type, Tuple))
     return True
 

@@ -80,7 +80,9 @@ class Emitter(Builder):
 
 def never_raising(prim: Any, args: list[Operand]) -> Any:
     """Python's scalars raise where a derivative needs an infinity."""
-    if prim not in (operator.truediv, operator.pow) or not all(isinstance(a.type, Scalar) and not a.type.is_numpy for a in args):
+    if prim not in (operator.truediv, operator.pow) or not all(
+        isinstance(a.type, Scalar) and not a.type.is_numpy for a in args
+    ):
         return prim
     if prim is operator.truediv:
         return prim if number(args[1]) else primitives.divide

@@ -68,7 +68,11 @@ def trial_calls(prim: Any, args: Sequence[Any], names: Sequence[str]) -> Iterato
             except Exception:
                 continue
             is_helper = str(getattr(prim, "__module__", "")).startswith("ssagrad.rules")
-            if is_helper and type(results[0]) is np.ndarray and any(type(each[0]) is np.ndarray and overlap(each[0], results[0]) for each in choices):
+            if (
+                is_helper
+                and type(results[0]) is np.ndarray
+                and any(type(each[0]) is np.ndarray and overlap(each[0], results[0]) for each in choices)
+            ):
                 raise Untypable(f"`{prim.__name__}` gives back the memory of an argument")
             yield from results
             break

@@ -26,13 +26,21 @@ class Estimate:
         for param, value in zip(function.body.params, inputs):
             if isinstance(value, np.ndarray | int | np.integer):
                 self.known[param] = value.shape if isinstance(value, np.ndarray) else int(value)
-        self.longest = max([1, *(max(value, default=1) if isinstance(value, tuple) else value for value in self.known.values())])
+        self.longest = max(
+            [1, *(max(value, default=1) if isinstance(value, tuple) else value for value in self.known.values())]
+        )
         self.loops: dict[Op, float] = {}  # the time in each loop, over the whole call
         self.open: set[Function] = set()
         self.total = self.time(function.body, 1)
 
     def get(self, operand: Operand) -> Any:
-        return np.shape(operand.value) if isinstance(operand, Const) and isinstance(operand.type, Array) else operand.value if isinstance(operand, Const) else self.known.get(operand)
+        return (
+            np.shape(operand.value)
+            if isinstance(operand, Const) and isinstance(operand.type, Array)
+            else operand.value
+            if isinstance(operand, Const)
+            else self.known.get(operand)
+        )
 
     def time(self, region: Region, repeats: float) -> float:
         return sum(self.operation(op, repeats) for op in region.ops)
@@ -43,7 +51,9 @@ class Estimate:
             steps = args[0] if op.prim is Form.FOR else range(WHILE_TRIPS)
             steps = steps if isinstance(steps, range) else range(self.longest)
             trips = min(max((steps.stop - steps.start) // steps.step, 0), 1e15)
-            self.known.update(zip(op.regions[0].params, [(steps.start + steps.stop) // 2, *args[1:]] if op.prim is Form.FOR else args))
+            self.known.update(
+                zip(op.regions[0].params, [(steps.start + steps.stop) // 2, *args[1:]] if op.prim is Form.FOR else args)
+            )
             self.known.update(zip(op.results, args[op.prim is Form.FOR :]))
             self.loops[op] = self.time(op.regions[0], repeats * trips)
             return self.loops[op]
@@ -56,8 +66,16 @@ class Estimate:
             self.known[op.result] = self.result(op, args, shapes)
         if not any(isinstance(each.type, Array) for each in (*op.args, *op.results)):
             return repeats * SCALAR_OPERATION
-        touches_all = not is_view(op) and op.prim not in (len, primitives.shape_of, operator.getitem, operator.setitem, *primitives.UPDATES)
-        return repeats * (ARRAY_OPERATION + ELEMENT * max(map(math.prod, shapes), default=1) if touches_all else 4 * SCALAR_OPERATION)
+        touches_all = not is_view(op) and op.prim not in (
+            len,
+            primitives.shape_of,
+            operator.getitem,
+            operator.setitem,
+            *primitives.UPDATES,
+        )
+        return repeats * (
+            ARRAY_OPERATION + ELEMENT * max(map(math.prod, shapes), default=1) if touches_all else 4 * SCALAR_OPERATION
+        )
 
     def result(self, op: Op, args: list[Any], shapes: list[tuple]) -> Any:
         type_ = op.result.type
@@ -67,9 +85,22 @@ class Estimate:
             return ((1,) * type_.ndim + given)[len(given) :] if isinstance(given, tuple) and None not in given else None
         if op.prim is primitives.shape_of or op.prim is len:
             return args[0] if op.prim is not len else args[0] and args[0][0]
-        if op.prim is operator.getitem and not shapes and args[0] and kind_of(type_) == "i" and isinstance(args[1], int) and not isinstance(op.args[0].type, Array):
+        if (
+            op.prim is operator.getitem
+            and not shapes
+            and args[0]
+            and kind_of(type_) == "i"
+            and isinstance(args[1], int)
+            and not isinstance(op.args[0].type, Array)
+        ):
             return args[0][args[1]]
-        if op.prim in COUNTING and all(type(arg) is int for arg in args) and 0 not in args[1 + (op.prim is range) :] or op.prim in (operator.add, operator.sub) and all(type(arg) is int for arg in args):
+        if (
+            op.prim in COUNTING
+            and all(type(arg) is int for arg in args)
+            and 0 not in args[1 + (op.prim is range) :]
+            or op.prim in (operator.add, operator.sub)
+            and all(type(arg) is int for arg in args)
+        ):
             return op.prim(*args)  # type: ignore[operator]
         return None
 
@@ -77,7 +108,11 @@ class Estimate:
         if function in self.open:
             return 0.0
         self.open.add(function)
-        depth = max([1, *(arg for arg in args if type(arg) is int)]) if any(type(arg) is int for arg in args) else self.longest
+        depth = (
+            max([1, *(arg for arg in args if type(arg) is int)])
+            if any(type(arg) is int for arg in args)
+            else self.longest
+        )
         branches = sum(each.prim is function for each in function.body.walk())
         self.loops[op] = self.time(function.body, repeats * (2 ** min(depth, 16) if branches > 1 else min(depth, 1000)))
         self.open.remove(function)

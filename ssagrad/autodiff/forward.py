@@ -91,7 +91,9 @@ class Tangents(Transform):
                 total = code.apply(operator.add, total, term)
         if isinstance(result.type, Array):
             covered = {self.shapes.root(op.args[pull.position]) for pull in pulls}
-            if rule_of(op).elementwise and any(isinstance(arg.type, Array) and self.shapes.root(arg) not in covered for arg in op.args):  # type: ignore[union-attr]
+            if rule_of(op).elementwise and any(
+                isinstance(arg.type, Array) and self.shapes.root(arg) not in covered for arg in op.args
+            ):  # type: ignore[union-attr]
                 total = code.apply(primitives.spread, total, self.shape(result))
             elif any(map(self.in_memory, (result, *op.args))):
                 total = code.copy(total)  # it may be the very tangent of an argument
@@ -104,7 +106,9 @@ class Tangents(Transform):
         assert rule is not None
         if rule.linear:
             prim = primitives.scale_matmul if op.prim in (operator.matmul, np.matmul) else op.prim
-            return code.apply(prim, *op.args[: pull.position], tangent, *op.args[pull.position + 1 :], keywords=op.keywords)
+            return code.apply(
+                prim, *op.args[: pull.position], tangent, *op.args[pull.position + 1 :], keywords=op.keywords
+            )
         held = [self.read(op, read) for read in pull.reads]
         if rule.elementwise:
             return code.apply(primitives.scale, tangent, code.compute(pull.function, *held))

@@ -69,7 +69,13 @@ class Transform:
 
     def read(self, op: Op, read: Read) -> Operand:
         """What a pull asks for."""
-        source = Const(read.source.value) if type(read.source) is not int else op.result if read.source < 0 else op.args[read.source]
+        source = (
+            Const(read.source.value)
+            if type(read.source) is not int
+            else op.result
+            if read.source < 0
+            else op.args[read.source]
+        )
         return self.shape(source) if read.shape_only else source
 
     def conjugate(self, value: Operand) -> Operand:
@@ -87,4 +93,8 @@ class Transform:
             return code.apply(np.sum, derivative) if isinstance(derivative.type, Array) else derivative
         if not isinstance(derivative.type, Array):
             derivative = code.apply(primitives.spread, derivative, ())
-        return derivative if derivative.type == value.type else code.apply(primitives.convert, derivative, value.type.dtype)
+        return (
+            derivative
+            if derivative.type == value.type
+            else code.apply(primitives.convert, derivative, value.type.dtype)
+        )

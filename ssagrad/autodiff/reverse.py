@@ -40,14 +40,19 @@ class Reversal(Transform):
         self.buffered: set[Operand] = set()
         for each in (inner for body in reachable(region) for inner in body.regions()):
             local = {*each.params, *(result for op in each.ops for result in op.results)}
-            used = [*(arg for op in each.ops if op.prim not in (len, primitives.shape_of) for arg in op.args), *each.results]
+            used = [
+                *(arg for op in each.ops if op.prim not in (len, primitives.shape_of) for arg in op.args),
+                *each.results,
+            ]
             self.buffered.update(value for value in used if value not in local)
             self.buffered.update(op.args[0] for op in each.ops if op.prim is operator.getitem)
         # Tapes of an earlier transform hold numbers, whose cotangents need a tape of their own.
         self.tape = Value("d_tape", TAPE)
 
     def needs_shadow(self, value: Value) -> bool:
-        return self.in_memory(value) or value in self.active and isinstance(value.type, Array) and value in self.buffered
+        return (
+            self.in_memory(value) or value in self.active and isinstance(value.type, Array) and value in self.buffered
+        )
 
     def shadow_op(self, value: Value, make: Callable[[], Operand]) -> None:
         """Make a shadow in the forward sweep if it passes through phi nodes there, and otherwise only in the reversal."""
@@ -72,7 +77,11 @@ class Reversal(Transform):
         return [self.shadows[value] for value in wanted]  # type: ignore[misc]
 
     def handles(self, targets: Sequence[Value], sources: Sequence[Operand]) -> list[Operand]:
-        return [self.shadows.get(source) or self.zero(source) for target, source in zip(targets, sources) if self.in_memory(target)]
+        return [
+            self.shadows.get(source) or self.zero(source)
+            for target, source in zip(targets, sources)
+            if self.in_memory(target)
+        ]
 
     def forward(self, region: Region, targets: Sequence[Value] = (), given: Sequence[Value] = ()) -> None:
         """Add shadows and copies to a region. Its results flow to `targets`."""
@@ -82,7 +91,9 @@ class Reversal(Transform):
             for op in ops:
                 self.code.loc = op.loc
                 self.forward_op(op)
-            region.results = region.results + self.handles(targets, region.results[len(region.results) - len(targets) :])
+            region.results = region.results + self.handles(
+                targets, region.results[len(region.results) - len(targets) :]
+            )
 
     def forward_op(self, op: Op) -> None:
         code, results = self.code, list(op.results)
@@ -135,7 +146,11 @@ class Reversal(Transform):
 
     def snapshot(self, value: Operand, op: Op) -> Operand:
         source = self.definitions.get(value)  # type: ignore[arg-type]
-        if source and source.prim is intrinsics.make_tuple and (items := [self.snapshot(arg, op) for arg in source.args]) != source.args:
+        if (
+            source
+            and source.prim is intrinsics.make_tuple
+            and (items := [self.snapshot(arg, op) for arg in source.args]) != source.args
+        ):
             return self.code.apply(intrinsics.make_tuple, *items)
         return value if self.aliases.is_settled(value, op) else self.code.copy(value)
 
@@ -150,7 +165,9 @@ class Reversal(Transform):
             return
         if self.mirrors(op) and op.args[0] in self.shadows:
             args = [self.shadows[op.args[0]], *op.args[1:]]
-            return self.shadow_op(op.result, lambda: self.code.emit(op.prim, *args, type=op.result.type, keywords=op.keywords))
+            return self.shadow_op(
+                op.result, lambda: self.code.emit(op.prim, *args, type=op.result.type, keywords=op.keywords)
+            )
         self.allocate(op.results)
         for arg in op.args:
             if arg in self.active:
@@ -192,7 +209,13 @@ class Reversal(Transform):
         """The positions of the phi nodes whose cotangents are phi nodes of the reversal."""
         return [k for k, value in enumerate(values) if value in self.active and not self.in_memory(value)]
 
-    def reverse(self, forward: Region, params: list[Value], seeds: Iterable[tuple[Operand, Operand | None]], finish: Callable[[], list[Operand]]) -> Region:
+    def reverse(
+        self,
+        forward: Region,
+        params: list[Value],
+        seeds: Iterable[tuple[Operand, Operand | None]],
+        finish: Callable[[], list[Operand]],
+    ) -> Region:
         with self.code.inside(Region(params, list(self.prologues[forward]))) as region:
             for value, seed in seeds:
                 self.accumulate(value, seed)
@@ -214,7 +237,14 @@ class Reversal(Transform):
         seeds = [(k, self.take(op.results[k])) for k in self.by_value(op.results)]
         for region in op.regions:
             self.cotangents = {value: before[value] for value in outer if value in before}
-            regions.append(self.reverse(region, [], [(region.results[k], seed) for k, seed in seeds], lambda: [self.take_all(value, region) for value in outer]))
+            regions.append(
+                self.reverse(
+                    region,
+                    [],
+                    [(region.results[k], seed) for k, seed in seeds],
+                    lambda: [self.take_all(value, region) for value in outer],
+                )
+            )
             self.mirrored.append(Mirror(region, regions[-1]))
         self.code.loc = op.loc
         self.cotangents = before
@@ -225,12 +255,31 @@ class Reversal(Transform):
         carried = [op.carried[k] for k in positions]
         initial = [self.take_all(value, forward) for value in (*(op.results[k] for k in positions), *outer)]
         start, stop, step = self.bounds(op)
-        end = code.apply(operator.add, start, code.apply(operator.mul, self.held[op, "trips"], step)) if (op, "trips") in self.held else stop
-        steps = code.emit(range, code.apply(operator.sub, end, step), code.apply(operator.sub, start, step), code.apply(operator.neg, step), type=RANGE)
-        index, params, before = Value(body.params[0].name if op.prim is Form.FOR else "", INT), self.phis([*carried, *outer]), self.cotangents
+        end = (
+            code.apply(operator.add, start, code.apply(operator.mul, self.held[op, "trips"], step))
+            if (op, "trips") in self.held
+            else stop
+        )
+        steps = code.emit(
+            range,
+            code.apply(operator.sub, end, step),
+            code.apply(operator.sub, start, step),
+            code.apply(operator.neg, step),
+            type=RANGE,
+        )
+        index, params, before = (
+            Value(body.params[0].name if op.prim is Form.FOR else "", INT),
+            self.phis([*carried, *outer]),
+            self.cotangents,
+        )
         self.cotangents = dict(zip(outer, params[len(carried) :]))
         seeds = [(op.following[k], param) for k, param in zip(positions, params)]
-        region = self.reverse(body, [index, *params], seeds, lambda: [FALSE, *(self.take_all(value, body) for value in (*carried, *outer))])
+        region = self.reverse(
+            body,
+            [index, *params],
+            seeds,
+            lambda: [FALSE, *(self.take_all(value, body) for value in (*carried, *outer))],
+        )
         self.mirrored.append(Mirror(body, region, {body.params[0]: index} if op.prim is Form.FOR else {}))
         code.loc, self.cotangents = op.loc, before
         results = code.add(Form.FOR, [steps, *initial], self.phis([*carried, *outer]), [region]).results
@@ -246,7 +295,9 @@ class Reversal(Transform):
             function.name += "_forward"
             before, self.cotangents, params = self.cotangents, {}, self.phis(op.results[k] for k in outputs)
             seeds = [(body.results[k], param) for k, param in zip(outputs, params)]
-            pullback.body = self.reverse(body, params, seeds, lambda: [self.take_all(body.params[k], body) for k in inputs])
+            pullback.body = self.reverse(
+                body, params, seeds, lambda: [self.take_all(body.params[k], body) for k in inputs]
+            )
             self.mirrored.append(Mirror(body, pullback.body))
             self.code.loc, self.cotangents = op.loc, before
         seeds = [self.take_all(op.results[k], forward) for k in outputs]
@@ -263,9 +314,14 @@ class Reversal(Transform):
         elif isinstance(op.prim, Function):
             self.reverse_call(op, op.prim, forward)
         elif op.prim is intrinsics.pop and (numbers := [op.results[k] for k in self.by_value(op.results)]):
-            code.add(intrinsics.push, [self.tape, self.slots[op.args[1].value], *(self.take_all(value, forward) for value in numbers)])  # type: ignore[union-attr]
+            code.add(
+                intrinsics.push,
+                [self.tape, self.slots[op.args[1].value], *(self.take_all(value, forward) for value in numbers)],
+            )  # type: ignore[union-attr]
         elif op.prim is intrinsics.push and (pushed := [op.args[k] for k in self.by_value(op.args)]):
-            for value, cotangent in zip(pushed, code.add(intrinsics.pop, [self.tape, self.slots[op.args[1].value]], self.phis(pushed)).results):  # type: ignore[union-attr]
+            for value, cotangent in zip(
+                pushed, code.add(intrinsics.pop, [self.tape, self.slots[op.args[1].value]], self.phis(pushed)).results
+            ):  # type: ignore[union-attr]
                 self.accumulate(value, cotangent)
         elif op.prim in WRITES and op.args[0] in self.active:
             self.reverse_write(op)
@@ -279,7 +335,12 @@ class Reversal(Transform):
         if value in self.active:
             cotangent = code.copy(code.apply(operator.getitem, shadow, index))
             if (op, "shape") in self.held:
-                stays = code.emit(primitives.last_writes, self.held[op, "shape"], index, type=Array(np.dtype(bool), cotangent.type.ndim))  # type: ignore[attr-defined]
+                stays = code.emit(
+                    primitives.last_writes,
+                    self.held[op, "shape"],
+                    index,
+                    type=Array(np.dtype(bool), cotangent.type.ndim),
+                )  # type: ignore[attr-defined]
                 cotangent = code.apply(np.where, stays, cotangent, 0.0)
             if op.prim is primitives.subtract_from:
                 cotangent = code.apply(operator.neg, cotangent)
@@ -294,7 +355,11 @@ class Reversal(Transform):
             return cotangent
         if getattr(cotangent.type, "ndim", 0) < value.type.ndim:
             raise Untypable("an array is stored in fewer dimensions than it has")
-        return self.code.apply(primitives.unbroadcast, cotangent, self.held[op, value]) if isinstance(cotangent.type, Array) else cotangent
+        return (
+            self.code.apply(primitives.unbroadcast, cotangent, self.held[op, value])
+            if isinstance(cotangent.type, Array)
+            else cotangent
+        )
 
     def reverse_primitive(self, op: Op, cotangent: Operand) -> None:
         code = self.code

@@ -26,7 +26,9 @@ class Sweeps:
     shadows_in_forward: bool  # so that the reverse sweep uses them up
 
 
-def make_sweeps(code: Any, region: Region, inputs: Sequence[Value], outputs: Sequence[int], given_shadows: bool = False) -> Sweeps:
+def make_sweeps(
+    code: Any, region: Region, inputs: Sequence[Value], outputs: Sequence[int], given_shadows: bool = False
+) -> Sweeps:
     """Reverse `region`, in place, from its results at `outputs` to `inputs`.
 
     With `given_shadows`, the caller owns the shadows of array parameters and may write to the arrays later.
@@ -35,7 +37,9 @@ def make_sweeps(code: Any, region: Region, inputs: Sequence[Value], outputs: Seq
     optimise(region)
     derived, code.derived, loc = code.derived, True, code.loc
     reversal = Reversal(code, region, inputs, region.params if given_shadows else ())
-    shadowed = [param for param in region.params if given_shadows and param in reversal.active and isinstance(param.type, Array)]
+    shadowed = [
+        param for param in region.params if given_shadows and param in reversal.active and isinstance(param.type, Array)
+    ]
     reversal.shadows.update({param: Value(derivative_name(param), param.type) for param in shadowed})
     reversal.buffered -= set(region.free())
     reversal.forward(region, given=region.free())
@@ -44,11 +48,16 @@ def make_sweeps(code: Any, region: Region, inputs: Sequence[Value], outputs: Seq
     wanted = [value for value in inputs if value not in shadowed]
 
     def cotangents() -> list[Operand]:
-        return [reversal.shadows[value] if value in reversal.shadows else reversal.take_all(value, region) for value in wanted]
+        return [
+            reversal.shadows[value] if value in reversal.shadows else reversal.take_all(value, region)
+            for value in wanted
+        ]
 
     reverse = reversal.reverse(region, seeds, zip([region.results[k] for k in outputs], seeds), cotangents)
     code.derived, code.loc = derived, loc
-    return Sweeps(region, reverse, shadowed, [Value("tape", TAPE), reversal.tape], reversal.mirrored, reversal.shadows_in_forward)
+    return Sweeps(
+        region, reverse, shadowed, [Value("tape", TAPE), reversal.tape], reversal.mirrored, reversal.shadows_in_forward
+    )
 
 
 def new_tapes(sweeps: Sweeps) -> list[Op]:
@@ -71,7 +80,9 @@ def fuse(sweeps: Sweeps, frugal: bool, seeds: Sequence[Operand] | None = None) -
     return whole
 
 
-def inline_pullback(code: Any, region: Region, args: Sequence[Operand], seeds: Sequence[Operand], frugal: bool = False) -> tuple[list[Operand], list[Operand]]:
+def inline_pullback(
+    code: Any, region: Region, args: Sequence[Operand], seeds: Sequence[Operand], frugal: bool = False
+) -> tuple[list[Operand], list[Operand]]:
     """Append a call of `region` and of its pullback from its first results. Gives the results and the cotangents."""
     count = len(region.results)
     whole = fuse(make_sweeps(code, region, list(region.params), range(len(seeds))), frugal, seeds)
@@ -107,7 +118,11 @@ def separate(sweeps: Sweeps) -> tuple[Region, Region, set[Operand]]:
     for region, sink in zip((forward, reverse), sinks):
         region.ops.remove(sink)
         region.results = sink.args
-    kept = {value for value in (*forward.params, *forward.results) if isinstance(value.type, Array) and aliases.root(value) in aliases.passed}
+    kept = {
+        value
+        for value in (*forward.params, *forward.results)
+        if isinstance(value.type, Array) and aliases.root(value) in aliases.passed
+    }
     tape = Value("tape", TAPE)
     substitute(reverse, {sweeps.tapes[0]: tape})
     forward.params.insert(0, sweeps.tapes[0])

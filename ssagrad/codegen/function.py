@@ -266,7 +266,11 @@ class FunctionWriter:
             return self.module.reference(np.errstate)
         if prim is np.transpose and len(args) == 1 or prim is np.transpose and is_constant(op.args[1], None):
             return syntax.attribute(args[0], "T")
-        if op.args and (type(prim) is types.MethodDescriptorType or prim in METHODS) and isinstance(op.args[0].type, Array):
+        if (
+            op.args
+            and (type(prim) is types.MethodDescriptorType or prim in METHODS)
+            and isinstance(op.args[0].type, Array)
+        ):
             return syntax.call(syntax.attribute(args[0], prim.__name__), args[1:], op.keywords)  # type: ignore[union-attr]
         return syntax.operation(prim, args)
 
@@ -275,11 +279,15 @@ def is_negation(node: Node) -> bool:
     return isinstance(node, gast.UnaryOp) and isinstance(node.op, gast.Not)
 
 
-def write_function(module: Module, function: Function, docstring: str = "", decorator: Callable[[Function], str] | None = None) -> str:
+def write_function(
+    module: Module, function: Function, docstring: str = "", decorator: Callable[[Function], str] | None = None
+) -> str:
     """Add a function and those that it calls to `module`, and give its name there."""
     names = {each: module.namer.new(each.name) for each in dict.fromkeys([*callees(function.body)[::-1], function])}
     for each in names:
         module.add()
         module.add()
-        FunctionWriter(module, each, names).write(docstring if each is function else "", decorator(each) if decorator else "")
+        FunctionWriter(module, each, names).write(
+            docstring if each is function else "", decorator(each) if decorator else ""
+        )
     return names[function]

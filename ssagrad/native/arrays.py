@@ -84,19 +84,29 @@ class Arrays(Scalars):
     def allocate(self, shape: Shape, kind: Any, lasting: bool = False, name: str = "") -> Memory:
         """New memory. Unless it is `lasting`, the next trip of the loop around it may use it again."""
         if fixed_size(shape) <= MOST_LOCAL and not lasting:
-            return self.contiguous(shape, kind, self.emit(support.local, fixed_size(shape), type=POINTERS[FLOAT], name=name))
+            return self.contiguous(
+                shape, kind, self.emit(support.local, fixed_size(shape), type=POINTERS[FLOAT], name=name)
+            )
         self.allocations += 1
         if len(shape) > 1 and fixed_size(shape) == math.inf:
-            estimate = functools.reduce(lambda a, b: self.pure(operator.mul, a, b, type=FLOAT), [self.cast(each, FLOAT) for each in shape])
+            estimate = functools.reduce(
+                lambda a, b: self.pure(operator.mul, a, b, type=FLOAT), [self.cast(each, FLOAT) for each in shape]
+            )
             self.check(self.test(operator.lt, estimate, 2.0**56))
-        return self.contiguous(shape, kind, self.emit(support.take, self.stack(), self.product(shape), type=POINTERS[FLOAT], name=name))
+        return self.contiguous(
+            shape, kind, self.emit(support.take, self.stack(), self.product(shape), type=POINTERS[FLOAT], name=name)
+        )
 
     def position(self, array: Memory, index: Index) -> Operand:
         terms = [array.offset, *map(self.times, index, array.strides)]
         return functools.reduce(self.plus, sorted(terms, key=lambda term: self.levels.get(term, 0)))
 
     def start_of(self, array: Memory) -> Operand:
-        return array.pointer if number(array.offset) == 0 else self.pure(support.shifted, array.pointer, array.offset, type=array.pointer.type)
+        return (
+            array.pointer
+            if number(array.offset) == 0
+            else self.pure(support.shifted, array.pointer, array.offset, type=array.pointer.type)
+        )
 
     def element(self, array: Any, index: Index) -> Operand:
         """An element, where `index` is into a shape that `array` is broadcast to. A number is its own element."""
@@ -118,7 +128,9 @@ class Arrays(Scalars):
     def put(self, array: Memory, index: Index, value: Operand) -> None:
         self.add(operator.setitem, [array.pointer, self.position(array, index), self.cast(value, array.kind)])
 
-    def nest(self, shape: Shape, body: Callable[..., Sequence[Operand]], initial: Sequence[Operand] = (), index: Index = ()) -> Sequence[Operand]:
+    def nest(
+        self, shape: Shape, body: Callable[..., Sequence[Operand]], initial: Sequence[Operand] = (), index: Index = ()
+    ) -> Sequence[Operand]:
         """Run `body(index, *carried)` at every index of `shape`. A few innermost ones are written out."""
         if fixed_size(shape) <= MOST_SEPARATE:
             for rest in itertools.product(*(range(number(extent)) for extent in shape)):
@@ -130,9 +142,13 @@ class Arrays(Scalars):
 
     def ready(self, array: Any, shape: Shape) -> Any:
         """`array`, in a form that is cheap to read at every index of `shape`."""
-        if isinstance(array, Numbers) and not all(fixed_size(shape[k:]) <= MOST_SEPARATE for k in range(len(shape) - len(array.shape), len(shape))[:1]):
+        if isinstance(array, Numbers) and not all(
+            fixed_size(shape[k:]) <= MOST_SEPARATE for k in range(len(shape) - len(array.shape), len(shape))[:1]
+        ):
             return self.stored(array)
-        is_stretched = is_data(array) and sum(number(each) != 1 for each in array.shape) < sum(number(each) != 1 for each in shape)
+        is_stretched = is_data(array) and sum(number(each) != 1 for each in array.shape) < sum(
+            number(each) != 1 for each in shape
+        )
         return self.computed(array) if isinstance(array, Formula) and array.cost and is_stretched else array
 
     def fill(self, target: Memory, source: Any) -> Memory:
@@ -159,11 +175,18 @@ class Arrays(Scalars):
 
     def computed(self, array: Data, name: str = "") -> Data:
         """The present contents of `array`, which later writes will not change."""
-        return self.separate(array, array.shape) if fixed_size(array.shape) <= MOST_SEPARATE else self.copied(array, name=name)
+        return (
+            self.separate(array, array.shape)
+            if fixed_size(array.shape) <= MOST_SEPARATE
+            else self.copied(array, name=name)
+        )
 
     def is_contiguous(self, array: Memory) -> bool:
         wanted = [self.product(array.shape[k + 1 :]) for k in range(len(array.shape))]
-        return all(number(extent) == 1 or number(self.test(operator.eq, *pair)) for extent, *pair in zip(array.shape, array.strides, wanted))
+        return all(
+            number(extent) == 1 or number(self.test(operator.eq, *pair))
+            for extent, *pair in zip(array.shape, array.strides, wanted)
+        )
 
     def same_extent(self, first: Operand, second: Operand) -> Operand:
         """Two lengths that have to be equal. If one turns out to be 1 and is broadcast, Python takes over."""
@@ -173,7 +196,10 @@ class Arrays(Scalars):
     def broadcast(self, shapes: Sequence[Shape]) -> Shape:
         ndim = max(map(len, shapes), default=0)
         columns = zip(*((Const(1),) * (ndim - len(shape)) + shape for shape in shapes))
-        return tuple(functools.reduce(self.same_extent, [each for each in column if number(each) != 1] or [column[0]]) for column in columns)
+        return tuple(
+            functools.reduce(self.same_extent, [each for each in column if number(each) != 1] or [column[0]])
+            for column in columns
+        )
 
     def fit(self, array: Any, shape: Shape) -> None:
         """Check that `array` broadcasts to `shape`."""
@@ -184,7 +210,14 @@ class Arrays(Scalars):
                 if number(own) != 1:
                     self.same_extent(own, wanted)
 
-    def mapped(self, function: Callable[..., Operand], args: Sequence[Any], kind: Any, cost: int = 1, shape: Shape | None = None) -> Formula:
+    def mapped(
+        self,
+        function: Callable[..., Operand],
+        args: Sequence[Any],
+        kind: Any,
+        cost: int = 1,
+        shape: Shape | None = None,
+    ) -> Formula:
         """A function of the elements of `args`, which are broadcast together."""
         shape = self.broadcast([arg.shape for arg in args if is_data(arg)]) if shape is None else shape
         args = [self.ready(arg, shape) for arg in args]
@@ -198,7 +231,9 @@ class Arrays(Scalars):
             [part for array in arrays for part in (array.parts if isinstance(array, Formula) else [array])],
         )
 
-    def reduce(self, array: Data, axes: Sequence[int], combine: Callable[[Operand, Operand], Operand], start: Operand) -> Any:
+    def reduce(
+        self, array: Data, axes: Sequence[int], combine: Callable[[Operand, Operand], Operand], start: Operand
+    ) -> Any:
         """Combine along `axes`, which are kept with length 1."""
         shape = tuple(Const(1) if k in axes else extent for k, extent in enumerate(array.shape))
         array = self.ready(array, array.shape)
@@ -213,7 +248,11 @@ class Arrays(Scalars):
 
             self.nest(array.shape, update)  # type: ignore[arg-type]
             return result
-        if isinstance(array, Formula) and 1 < fixed_size(shape) <= MOST_SEPARATE < fixed_size(array.shape) and not set(inner) <= set(axes):
+        if (
+            isinstance(array, Formula)
+            and 1 < fixed_size(shape) <= MOST_SEPARATE < fixed_size(array.shape)
+            and not set(inner) <= set(axes)
+        ):
             places = list(itertools.product(*(map(Const, range(number(extent))) for extent in shape)))
         else:
             places = []
@@ -223,12 +262,17 @@ class Arrays(Scalars):
             def step(index: Index, *carried: Operand) -> list[Operand]:
                 merged = (tuple(index[k] if k in axes else each for k, each in enumerate(place)) for place in places)
                 items = [self.cast(self.element(array, each), start.type) for each in merged]
-                return [item if total is start and fixed_size(along) <= MOST_SEPARATE else combine(total, item) for total, item in zip(carried, items)]
+                return [
+                    item if total is start and fixed_size(along) <= MOST_SEPARATE else combine(total, item)
+                    for total, item in zip(carried, items)
+                ]
 
             return self.nest(along, step, [start] * len(places))
 
         if places:
-            return Numbers(shape, start.type, np.array(totals(places), object).reshape([number(extent) for extent in shape]))
+            return Numbers(
+                shape, start.type, np.array(totals(places), object).reshape([number(extent) for extent in shape])
+            )
         return Formula(shape, start.type, lambda place: totals([place])[0], array.reads, 100, [None])
 
     def total(self, array: Data, axes: Sequence[int]) -> Any:
@@ -236,7 +280,11 @@ class Arrays(Scalars):
         is_long = fixed_size(tuple(array.shape[k] for k in axes)) > 16 and kind == FLOAT
 
         def combine(total: Operand, item: Operand) -> Operand:
-            return self.pure(support.add_unordered, total, item, type=FLOAT) if is_long else self.compute(operator.add, [total, item], kind)
+            return (
+                self.pure(support.add_unordered, total, item, type=FLOAT)
+                if is_long
+                else self.compute(operator.add, [total, item], kind)
+            )
 
         return self.reduce(array, axes, combine, Const(CLASSES[kind](0)))
 
@@ -251,10 +299,14 @@ class Arrays(Scalars):
         """The axes in another order. None adds an axis of length 1, and one of that length may be left out."""
         shape = tuple(Const(1) if k is None else array.shape[k] for k in order)
         if isinstance(array, Memory):
-            return replace(array, shape=shape, strides=tuple(Const(0) if k is None else array.strides[k] for k in order))
+            return replace(
+                array, shape=shape, strides=tuple(Const(0) if k is None else array.strides[k] for k in order)
+            )
 
         def element(index: Index) -> Operand:
-            return self.element(array, tuple(index[order.index(k)] if k in order else Const(0) for k in range(len(array.shape))))
+            return self.element(
+                array, tuple(index[order.index(k)] if k in order else Const(0) for k in range(len(array.shape)))
+            )
 
         result = Formula(shape, array.kind, element, array.reads, getattr(array, "cost", 0), [None])
         return self.separate(result, shape) if isinstance(array, Numbers) else result

@@ -28,7 +28,9 @@ def cache_folder() -> Path | None:
         return None
     os.makedirs(folder, 0o700, exist_ok=True)
     status = os.stat(folder)
-    is_private = os.name != "posix" or status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    is_private = (
+        os.name != "posix" or status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    )
     return Path(folder) if is_private else None
 
 

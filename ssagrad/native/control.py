@@ -28,9 +28,13 @@ def mapped_parts(value: Any, change: Callable[[Operand], Operand]) -> Any:
     if isinstance(value, Slice):
         return Slice(*mapped_parts((value.start, value.stop, value.step), change))
     if isinstance(value, Numbers):
-        return replace(value, items=np.array(mapped_parts(list(value.items.flat), change), object).reshape(value.items.shape))
+        return replace(
+            value, items=np.array(mapped_parts(list(value.items.flat), change), object).reshape(value.items.shape)
+        )
     if isinstance(value, Memory):
-        pointer, offset, shape, strides = mapped_parts((value.pointer, value.offset, value.shape, value.strides), change)
+        pointer, offset, shape, strides = mapped_parts(
+            (value.pointer, value.offset, value.shape, value.strides), change
+        )
         return replace(value, pointer=pointer, offset=offset, shape=shape, strides=strides)
     return change(value)
 
@@ -53,7 +57,11 @@ class Lowering(Operations):
         self.depth: Operand = Const(0)
         self.buffers: set[Operand] = set()  # pointers to copies of what a loop carries
         self.lasts = 0  # how many allocations have had to outlive their trip
-        self.fresh = {op.result for op in all_ops(body) if len(op.results) == 1 and callable(op.prim) and not is_view(op) and op.prim is not intrinsics.pop}
+        self.fresh = {
+            op.result
+            for op in all_ops(body)
+            if len(op.results) == 1 and callable(op.prim) and not is_view(op) and op.prim is not intrinsics.pop
+        }
         self.shared = {self.aliases.root(param) for param in body.params} & self.returned
 
     def step(self, op: Op) -> None:
@@ -88,7 +96,9 @@ class Lowering(Operations):
 
     def branch(self, op: Op) -> None:
         test, loc, regions, sides = self.condition(self.get(op.args[0])), self.loc, [Region(), Region()], []
-        failing = [bool(region.ops) and region.ops[-1].prim is Form.RAISE and len(region.ops) == 1 for region in op.regions]
+        failing = [
+            bool(region.ops) and region.ops[-1].prim is Form.RAISE and len(region.ops) == 1 for region in op.regions
+        ]
         if any(failing) and not op.results and not op.regions[failing[0]].ops:
             how = support.expect_finite if op.regions[failing[1]].ops[0].derived else support.require
             return self.check(self.pure(operator.not_, test, type=BOOL) if failing[0] else test, how)
@@ -117,41 +127,68 @@ class Lowering(Operations):
         if not is_data(own):
             return own
         if fixed_size(own.shape) == 0 < fixed_size(other.shape) < np.inf and not self.by_reference(target):
-            own = self.mapped(lambda: Const(CLASSES[other.kind](0)), [], other.kind, 0, other.shape)  # nothing will read it
+            own = self.mapped(
+                lambda: Const(CLASSES[other.kind](0)), [], other.kind, 0, other.shape
+            )  # nothing will read it
         is_small = fixed_size(own.shape) <= MOST_SEPARATE and [*map(number, own.shape)] == [*map(number, other.shape)]
         is_small = is_small or fixed_size(other.shape) == 0 < fixed_size(own.shape) <= MOST_SEPARATE
-        return self.separate(own, own.shape) if is_small and not self.by_reference(target) else self.stored(own, self.is_lasting(target))
+        return (
+            self.separate(own, own.shape)
+            if is_small and not self.by_reference(target)
+            else self.stored(own, self.is_lasting(target))
+        )
 
     def loop(self, op: Op) -> None:
         loc, source = self.loc, op.regions[0]
         index, header = Value(source.params[0].name if op.prim is Form.FOR else "", INT), []
         if op.prim is Form.FOR:
             given = op.args[0]
-            bounds = self.get(given) if isinstance(given, Value) else [Const(getattr(given.value, name)) for name in ("start", "stop", "step")]
+            bounds = (
+                self.get(given)
+                if isinstance(given, Value)
+                else [Const(getattr(given.value, name)) for name in ("start", "stop", "step")]
+            )
             start, stop, step = [Const(0), *bounds, Const(1)] if len(bounds) == 1 else [*bounds, Const(1)][:3]
             self.check(self.test(operator.ne, step, 0))
-            lowest = self.lowest(start) if (number(step) or 0) > 0 else self.lowest(self.plus(stop, 1)) if number(step) else None
+            lowest = (
+                self.lowest(start)
+                if (number(step) or 0) > 0
+                else self.lowest(self.plus(stop, 1))
+                if number(step)
+                else None
+            )
             self.bits[index], self.values[source.params[0]] = SIZE_BITS + 9, index
             if lowest is not None:
                 self.least[index] = lowest
             header = [self.emit(range, *bounds, type=RANGE)]
         carriers = [Carrier(self, *each) for each in zip(op.carried, map(self.get, op.initial), op.following)]
-        if op.prim is Form.FOR and any(each.is_copied and self.aliases.root(each.target) in self.shared for each in carriers):
+        if op.prim is Form.FOR and any(
+            each.is_copied and self.aliases.root(each.target) in self.shared for each in carriers
+        ):
             # With no trips the result would be the very array that came in, not a copy.
             self.check(self.test(operator.lt, self.times(start, step), self.times(stop, step)))
         initial = [part for each in carriers for part in each.entering]
         params = [Value("", part.type) for part in initial]
         with self.inside(Region([index, *params] if header else params)) as region:
-            mark, allocations, lasts = self.emit(operator.getitem, self.stack(), 0, type=INT), self.allocations, self.lasts
+            mark, allocations, lasts = (
+                self.emit(operator.getitem, self.stack(), 0, type=INT),
+                self.allocations,
+                self.lasts,
+            )
             parts = iter(params)
             for carrier in carriers:
                 self.bind(carrier.target, carrier.current(parts))
             ends, *following = self.run(source)
-            region.results = [self.condition(ends), *(part for each, value in zip(carriers, following) for part in each.leaving(value))]
+            region.results = [
+                self.condition(ends),
+                *(part for each, value in zip(carriers, following) for part in each.leaving(value)),
+            ]
             if self.allocations > allocations and self.lasts == lasts:
                 self.add(operator.setitem, [self.stack(), 0, mark])
         self.loc = loc
-        parts = iter(self.add(op.prim, [*header, *initial], [Value("", part.type) for part in initial], [region]).results)
+        parts = iter(
+            self.add(op.prim, [*header, *initial], [Value("", part.type) for part in initial], [region]).results
+        )
         for carrier, result in zip(carriers, op.results):
             self.bind(result, carrier.current(parts))
 
@@ -172,7 +209,13 @@ class Lowering(Operations):
         self.layouts[op.args[1].value] = layout, copied, saved  # type: ignore[union-attr]
         room = self.emit(support.take, tape, len(saved), type=POINTERS[FLOAT]) if saved else None
         for position, part in enumerate(saved):
-            word = part if part.type == FLOAT else self.cast(part, INT) if part.type in CLASSES else self.pure(support.address_of, part, type=INT)
+            word = (
+                part
+                if part.type == FLOAT
+                else self.cast(part, INT)
+                if part.type in CLASSES
+                else self.pure(support.address_of, part, type=INT)
+            )
             self.put(self.contiguous((Const(len(saved)),), word.type, room), (Const(position),), word)  # type: ignore[arg-type]
 
     def is_global(self, part: Operand) -> bool:
@@ -183,24 +226,43 @@ class Lowering(Operations):
         tape, (layout, copied, saved), restored = self.get(op.args[0]), self.layouts[op.args[1].value], {}  # type: ignore[union-attr]
         room = self.emit(support.give_back, tape, len(saved), type=POINTERS[FLOAT]) if saved else None
         for position, part in enumerate(saved):
-            word = self.element(self.contiguous((Const(2),), FLOAT if part.type == FLOAT else INT, room), (Const(position),))  # type: ignore[arg-type]
+            word = self.element(
+                self.contiguous((Const(2),), FLOAT if part.type == FLOAT else INT, room), (Const(position),)
+            )  # type: ignore[arg-type]
             kind = next((kind for kind, pointer in POINTERS.items() if pointer == part.type), None)
-            restored[part] = self.pure(support.pointer_to, word, CLASSES[kind](0), type=part.type) if kind else self.cast(word, part.type)
+            restored[part] = (
+                self.pure(support.pointer_to, word, CLASSES[kind](0), type=part.type)
+                if kind
+                else self.cast(word, part.type)
+            )
         values = mapped_parts(layout, lambda part: restored.get(part, part))
         for position, kind in reversed(copied):
-            values[position] = self.contiguous(values[position], kind, self.emit(support.give_back, tape, self.product(values[position]), type=POINTERS[FLOAT]))
+            values[position] = self.contiguous(
+                values[position],
+                kind,
+                self.emit(support.give_back, tape, self.product(values[position]), type=POINTERS[FLOAT]),
+            )
         for result, value in zip(op.results, values):
             self.bind(result, value)
 
     def invoke(self, op: Op, function: Function) -> None:
         args = [self.get(arg) for arg in op.args]
-        args = [value if param.type is TAPE else self.stored(value) if is_data(value) else self.as_given(param, value) for param, value in zip(function.body.params, args)]
+        args = [
+            value if param.type is TAPE else self.stored(value) if is_data(value) else self.as_given(param, value)
+            for param, value in zip(function.body.params, args)
+        ]
         types = [machine_type(result.type) for result in op.results]
-        if any(isinstance(result.type, Array) for result in op.results) or any(function in callees(other.body) for other in callees(function.body) if other is not function):
+        if any(isinstance(result.type, Array) for result in op.results) or any(
+            function in callees(other.body) for other in callees(function.body) if other is not function
+        ):
             raise NotNative("only a function that calls itself and returns numbers can recurse natively")
         if function not in self.functions:
             self.define(function, args, types)
-        results = self.add(self.functions[function], [self.plus(self.depth, 1), self.stack(), self.blas, *parts_of(args)], [Value("", kind) for kind in types]).results
+        results = self.add(
+            self.functions[function],
+            [self.plus(self.depth, 1), self.stack(), self.blas, *parts_of(args)],
+            [Value("", kind) for kind in types],
+        ).results
         for pair in zip(op.results, results):
             self.bind(*pair)
 
@@ -226,7 +288,9 @@ class Carrier:
     def __init__(self, code: Lowering, target: Value, first: Any, following: Operand) -> None:
         self.code, self.target, self.first = code, target, code.as_given(target, first)
         self.may_be_shared = code.aliases.root(target) in code.shared and following not in code.fresh
-        self.is_copied = is_data(first) and not (code.aliases.is_written(target) or self.may_be_shared or code.cautious or fixed_size(first.shape) == 0)
+        self.is_copied = is_data(first) and not (
+            code.aliases.is_written(target) or self.may_be_shared or code.cautious or fixed_size(first.shape) == 0
+        )
         self.takes_turns = self.is_copied and fixed_size(first.shape) > MOST_SEPARATE
         if self.takes_turns:
             self.first, spare = code.copied(first, name=target.name), code.allocate(first.shape, first.kind)
@@ -242,7 +306,11 @@ class Carrier:
             self.now, self.next = (replace(self.first, pointer=next(parts)) for _ in range(2))
             self.code.buffers.add(self.now.pointer)
             return self.now
-        return replace(self.first, pointer=next(parts), offset=Const(0)) if self.keeps_layout else with_parts(self.first, parts)
+        return (
+            replace(self.first, pointer=next(parts), offset=Const(0))
+            if self.keeps_layout
+            else with_parts(self.first, parts)
+        )
 
     def leaving(self, value: Any) -> Sequence[Operand]:
         code = self.code
@@ -259,5 +327,9 @@ class Carrier:
         if self.takes_turns:
             return [code.fill(self.next, value).pointer, self.now.pointer]
         if self.is_copied:
-            return parts_of(code.separate(value, self.first.shape)) if fixed_size(value.shape) in (np.inf, fixed_size(self.first.shape)) else self.entering
+            return (
+                parts_of(code.separate(value, self.first.shape))
+                if fixed_size(value.shape) in (np.inf, fixed_size(self.first.shape))
+                else self.entering
+            )
         return [code.start_of(value)] if self.keeps_layout else parts_of(value)

@@ -33,7 +33,9 @@ class NativeFunction:
                     raise NotNative("too many different shapes")
                 function = self.function if self.careful else speculate(self.function, for_python=False)
                 built = KernelBuilder(function, extents, self.cautious)
-                self.kernels[key] = Workspace(load_kernel(lambda module, cached: write_kernel(module, built, cached), function.name)).run
+                self.kernels[key] = Workspace(
+                    load_kernel(lambda module, cached: write_kernel(module, built, cached), function.name)
+                ).run
             return self.kernels[key]
 
     def run(self, *inputs: Any) -> Any:
@@ -48,7 +50,11 @@ class NativeFunction:
         extents = small_extents(inputs)
         if reason is FloatingPointError and not self.careful:
             self.careful = True
-        elif reason is LookupError and self.kernels.get((extents, self.careful, self.cautious)) is failed and not self.cautious:
+        elif (
+            reason is LookupError
+            and self.kernels.get((extents, self.careful, self.cautious)) is failed
+            and not self.cautious
+        ):
             self.cautious = True
         elif reason is not LookupError or self.kernels.get((extents, self.careful, self.cautious)) is failed:
             return self.fallback(*inputs)

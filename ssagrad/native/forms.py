@@ -62,7 +62,9 @@ form(np.ndarray.copy)(lambda code, kind, a, order=NONE: code.mapped(lambda item:
 
 def filled(fill: int) -> Callable[..., Formula]:
     def make(code: Indexing, kind: Any, shape: Any, dtype: Any = None) -> Formula:
-        return Formula(shape.shape if is_data(shape) else shape_from(code, shape), kind, lambda _: code.cast(Const(fill), kind))
+        return Formula(
+            shape.shape if is_data(shape) else shape_from(code, shape), kind, lambda _: code.cast(Const(fill), kind)
+        )
 
     return make
 
@@ -73,7 +75,12 @@ form(np.ones, np.ones_like)(filled(1))
 
 @form(np.eye, np.identity)
 def eye(code: Indexing, kind: Any, N: Operand, M: Operand = NONE) -> Formula:
-    return Formula(shape_from(code, (N, N if is_none(M) else M)), kind, lambda index: code.cast(code.test(operator.eq, *index), kind), cost=1)
+    return Formula(
+        shape_from(code, (N, N if is_none(M) else M)),
+        kind,
+        lambda index: code.cast(code.test(operator.eq, *index), kind),
+        cost=1,
+    )
 
 
 @form(np.arange)
@@ -81,7 +88,11 @@ def arange(code: Indexing, kind: Any, start: Operand, stop: Operand = NONE) -> F
     start, stop = (Const(0), start) if is_none(stop) else (start, stop)
     if kind != INT:
         raise NotNative("`arange` over floats has no native form")
-    return Formula((code.at_least(code.minus(code.size(stop), code.size(start)), 0),), INT, lambda index: code.plus(index[0], start))
+    return Formula(
+        (code.at_least(code.minus(code.size(stop), code.size(start)), 0),),
+        INT,
+        lambda index: code.plus(index[0], start),
+    )
 
 
 @form(primitives.spread, np.broadcast_to)
@@ -109,7 +120,9 @@ def stack_items(code: Indexing, kind: Any, *items: Any) -> Data:
             code.same_extent(*pair)
     shape = (Const(len(items)), *getattr(items[0], "shape", ()))
     if fixed_size(shape) <= MOST_SEPARATE:
-        return code.separate(Formula(shape, kind, lambda index: code.cast(code.element(items[number(index[0])], index[1:]), kind)), shape)
+        return code.separate(
+            Formula(shape, kind, lambda index: code.cast(code.element(items[number(index[0])], index[1:]), kind)), shape
+        )
     result = code.allocate(shape, kind, code.lasting)
     for position, item in enumerate(items):
         code.write(result, Const(position), item)
@@ -119,13 +132,21 @@ def stack_items(code: Indexing, kind: Any, *items: Any) -> Data:
 @form(np.transpose)
 def transpose(code: Indexing, kind: Any, a: Any, axes: Any = NONE) -> Any:
     ndim = len(getattr(a, "shape", ()))
-    return code.rearranged(a, range(ndim)[::-1] if is_none(axes) else normalize_axis_tuple(known(axes), ndim)) if ndim else a
+    return (
+        code.rearranged(a, range(ndim)[::-1] if is_none(axes) else normalize_axis_tuple(known(axes), ndim))
+        if ndim
+        else a
+    )
 
 
 @form(np.reshape, np.ravel)
 def reshape(code: Indexing, kind: Any, a: Any, shape: Any = Const(-1)) -> Any:
     if not is_data(a):
-        return a if shape == () else spread(code, kind, a, tuple(Const(1) for _ in (shape if isinstance(shape, tuple) else [shape])))
+        return (
+            a
+            if shape == ()
+            else spread(code, kind, a, tuple(Const(1) for _ in (shape if isinstance(shape, tuple) else [shape])))
+        )
     given, size = list(shape if isinstance(shape, tuple) else [shape]), code.product(a.shape)
     rest = shape_from(code, tuple(extent for extent in given if number(extent) != -1))
     if len(rest) < len(given):
@@ -163,7 +184,9 @@ def extreme(prim: Any, start: float) -> Callable[[Indexing, Data, Any], Any]:
 
 
 def logical(prim: Any, start: bool) -> Callable[[Indexing, Data, Any], Any]:
-    return lambda code, a, axes: code.reduce(a, axes, lambda so_far, item: code.compute(prim, [so_far, item], BOOL), Const(start))
+    return lambda code, a, axes: code.reduce(
+        a, axes, lambda so_far, item: code.compute(prim, [so_far, item], BOOL), Const(start)
+    )
 
 
 form(np.sum, np.ndarray.sum)(reduction(lambda code, a, axes: code.total(a, axes)))
@@ -192,7 +215,13 @@ def cumsum(code: Indexing, kind: Any, a: Data, axis: Any = NONE) -> Data:
 
 @form(primitives.has_nan)
 def has_nan(code: Indexing, kind: Any, a: Any) -> Operand:
-    return FORMS[np.any](code, BOOL, code.mapped(lambda item: code.test(operator.ne, item, item), [a], BOOL) if is_data(a) else code.test(operator.ne, a, a))
+    return FORMS[np.any](
+        code,
+        BOOL,
+        code.mapped(lambda item: code.test(operator.ne, item, item), [a], BOOL)
+        if is_data(a)
+        else code.test(operator.ne, a, a),
+    )
 
 
 def matrix_product(multiply: Any) -> Callable[..., Any]:
@@ -201,18 +230,42 @@ def matrix_product(multiply: Any) -> Callable[..., Any]:
         right = b if len(b.shape) > 1 else code.rearranged(b, [0, None])
         inner = code.same_extent(left.shape[-1], right.shape[-2])
         outer = [left.shape[-2], right.shape[-1]]
-        if len(left.shape) == len(right.shape) == 2 and a.kind == b.kind == FLOAT and multiply is operator.mul and suits_blas([*outer, inner]):
+        if (
+            len(left.shape) == len(right.shape) == 2
+            and a.kind == b.kind == FLOAT
+            and multiply is operator.mul
+            and suits_blas([*outer, inner])
+        ):
             return with_blas(code, left, right)
         n, m = len(left.shape), len(right.shape)
         # The summed axis goes last if it is contiguous in the matrix that is read most, so that inner loops vectorise.
         most = right if number(outer[1]) != 1 else left
-        sums_last = not isinstance(most, Memory) or number(most.strides[-2 if most is right else -1]) == 1 or fixed_size((inner,)) <= MOST_SEPARATE
+        sums_last = (
+            not isinstance(most, Memory)
+            or number(most.strides[-2 if most is right else -1]) == 1
+            or fixed_size((inner,)) <= MOST_SEPARATE
+        )
         if sums_last:
-            factors, axis = [code.rearranged(left, [*range(n - 1), None, n - 1]), code.rearranged(right, [*range(m - 2), None, m - 1, m - 2])], -1
+            factors, axis = (
+                [
+                    code.rearranged(left, [*range(n - 1), None, n - 1]),
+                    code.rearranged(right, [*range(m - 2), None, m - 1, m - 2]),
+                ],
+                -1,
+            )
         elif most is right:
-            factors, axis = [code.rearranged(left, [*range(n), None]), code.rearranged(right, [*range(m - 2), None, m - 2, m - 1])], -2
+            factors, axis = (
+                [code.rearranged(left, [*range(n), None]), code.rearranged(right, [*range(m - 2), None, m - 2, m - 1])],
+                -2,
+            )
         else:
-            factors, axis = [code.rearranged(left, [*range(n - 2), None, n - 1, n - 2]), code.rearranged(right, [*range(m - 2), m - 1, m - 2, None])], -2
+            factors, axis = (
+                [
+                    code.rearranged(left, [*range(n - 2), None, n - 1, n - 2]),
+                    code.rearranged(right, [*range(m - 2), m - 1, m - 2, None]),
+                ],
+                -2,
+            )
         terms = code.mapped(lambda x, y: code.compute(multiply, [x, y], kind), factors, kind)
         ndim = len(terms.shape)
         order = [k for k in range(ndim) if k != ndim + axis]
@@ -229,7 +282,9 @@ form(primitives.scale_matmul)(matrix_product(primitives.scale))
 
 
 def suits_blas(extents: list[Operand]) -> bool:
-    return fixed_size(tuple(extents)) >= LEAST_FOR_BLAS and not any(number(extent) in range(MOST_SEPARATE + 1) for extent in extents)
+    return fixed_size(tuple(extents)) >= LEAST_FOR_BLAS and not any(
+        number(extent) in range(MOST_SEPARATE + 1) for extent in extents
+    )
 
 
 def with_blas(code: Indexing, left: Data, right: Data) -> Memory:
@@ -237,14 +292,19 @@ def with_blas(code: Indexing, left: Data, right: Data) -> Memory:
     flips, strides, pointers = [], [], []
     for matrix in (right, left):
         is_flipped = isinstance(matrix, Memory) and code.is_contiguous(code.rearranged(matrix, [1, 0]))  # type: ignore[arg-type]
-        matrix = matrix if isinstance(matrix, Memory) and (is_flipped or code.is_contiguous(matrix)) else code.copied(matrix)
+        matrix = (
+            matrix if isinstance(matrix, Memory) and (is_flipped or code.is_contiguous(matrix)) else code.copied(matrix)
+        )
         flips.append(ord("T" if is_flipped else "N"))
         strides.append(code.at_least(matrix.shape[not is_flipped], 1))
         pointers.append(code.start_of(matrix))
     result, sizes = code.allocate((left.shape[0], right.shape[1]), FLOAT, code.lasting), [right.shape[1], *left.shape]
     for size in sizes:
         code.check(code.test(operator.lt, size, 2**31))
-    groups = [code.emit(intrinsics.make_tuple, *group, type=Tuple(())) for group in (flips, sizes, [*strides, code.at_least(sizes[0], 1)])]
+    groups = [
+        code.emit(intrinsics.make_tuple, *group, type=Tuple(()))
+        for group in (flips, sizes, [*strides, code.at_least(sizes[0], 1)])
+    ]
     code.add(support.gemm, [code.blas, *groups, *pointers, result.pointer])
     return result
 
@@ -259,7 +319,9 @@ def eliminated(code: Indexing, a: Data, b: Data | None) -> tuple[Any, Operand]:
     if b is not None:
         code.same_extent(n, b.shape[0])
     solution = code.fill(code.allocate(b.shape, FLOAT, code.lasting), b) if b else work
-    determinant = code.emit(support.eliminate, work.pointer, solution.pointer, n, code.product(b.shape[1:]) if b else 0, type=FLOAT)
+    determinant = code.emit(
+        support.eliminate, work.pointer, solution.pointer, n, code.product(b.shape[1:]) if b else 0, type=FLOAT
+    )
     if b is not None:
         code.check(code.test(operator.ne, determinant, 0.0))
     return solution, determinant
@@ -285,7 +347,11 @@ def inv(code: Indexing, kind: Any, a: Data) -> Data:
     (p, q), (r, s), determinant = *a.items, det(code, kind, a)
     size = code.compute(abs, [determinant], FLOAT)
     code.check(code.both(code.test(operator.gt, size, 1e-280), code.test(operator.lt, size, 1e280)))
-    adjugate = Numbers(a.shape, FLOAT, np.array([[s, code.compute(operator.neg, [q], FLOAT)], [code.compute(operator.neg, [r], FLOAT), p]]))
+    adjugate = Numbers(
+        a.shape,
+        FLOAT,
+        np.array([[s, code.compute(operator.neg, [q], FLOAT)], [code.compute(operator.neg, [r], FLOAT), p]]),
+    )
     factor = code.compute(operator.truediv, [Const(1.0), determinant], FLOAT)
     return code.mapped(lambda item: code.compute(operator.mul, [item, factor], FLOAT), [adjugate], FLOAT)
 

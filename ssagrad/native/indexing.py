@@ -33,7 +33,10 @@ class Indexing(Arrays):
         position = self.cast(position, INT)
         lowest = self.lowest(position)
         if lowest is not None and lowest < 0 or lowest is None and self.cautious:
-            position, lowest = self.choose(self.test(operator.lt, position, 0), self.plus(position, extent), position), None
+            position, lowest = (
+                self.choose(self.test(operator.lt, position, 0), self.plus(position, extent), position),
+                None,
+            )
             if not self.is_derived:
                 self.check(self.test(operator.ge, position, 0))
         elif not self.is_derived:
@@ -52,7 +55,10 @@ class Indexing(Arrays):
             value = self.at_least(self.choose(is_negative, self.plus(given, extent), given), least)
             return self.choose(self.test(operator.le, value, self.plus(extent, least)), value, self.plus(extent, least))
         value = self.plus(given, extent) if number(is_negative) else given
-        self.check(self.both(self.test(operator.ge, value, 0), self.test(operator.le, value, self.plus(extent, least))), support.assume)
+        self.check(
+            self.both(self.test(operator.ge, value, 0), self.test(operator.le, value, self.plus(extent, least))),
+            support.assume,
+        )
         return value
 
     def sliced(self, part: Slice, extent: Operand) -> tuple[Operand, Operand, int]:
@@ -61,7 +67,10 @@ class Indexing(Arrays):
         if not step:
             raise NotNative("the step of a slice is not known")
         first, last = (Const(0), extent) if step > 0 else (self.plus(extent, -1), Const(-1))
-        start, stop = self.bound(part.start, extent, first, -(step < 0)), self.bound(part.stop, extent, last, -(step < 0))
+        start, stop = (
+            self.bound(part.start, extent, first, -(step < 0)),
+            self.bound(part.stop, extent, last, -(step < 0)),
+        )
         length = self.minus(stop, start) if step > 0 else self.minus(start, stop)
         if abs(step) > 1:
             length = self.pure(operator.floordiv, self.plus(length, abs(step) - 1), abs(step), type=INT)
@@ -77,7 +86,11 @@ class Indexing(Arrays):
         rest = items[:at] + items[at + 1 :]
         if any(is_data(item) and item.kind == BOOL for item in rest):
             raise NotNative("a mask has no native form")
-        return rest[:at] + [Slice(Const(None), Const(None), Const(None))] * (ndim - sum(not is_none(item) for item in rest)) + rest[at:]
+        return (
+            rest[:at]
+            + [Slice(Const(None), Const(None), Const(None))] * (ndim - sum(not is_none(item) for item in rest))
+            + rest[at:]
+        )
 
     def view(self, array: Memory, items: list[Any]) -> tuple[Memory, list[tuple[int, Any]]]:
         """Apply the basic items. The axes that index arrays stand on are kept, and listed with those arrays."""
@@ -90,7 +103,11 @@ class Indexing(Arrays):
             extent, stride, axis = array.shape[axis], array.strides[axis], axis + 1
             if isinstance(item, Slice):
                 start, length, step = self.sliced(item, extent)
-                offset, shape, strides = self.plus(offset, self.times(start, stride)), [*shape, length], [*strides, self.times(stride, step)]
+                offset, shape, strides = (
+                    self.plus(offset, self.times(start, stride)),
+                    [*shape, length],
+                    [*strides, self.times(stride, step)],
+                )
             elif has_arrays:
                 gathered.append((len(shape), item))
                 shape, strides = [*shape, extent], [*strides, stride]
@@ -108,7 +125,12 @@ class Indexing(Arrays):
             raise NotNative("index arrays are not adjacent")
         common = self.broadcast([item.shape for _, item in gathered if is_data(item)])
         # Checked once and for all, since an element that nobody reads must still raise.
-        positions = [self.mapped(lambda k, n=view.shape[axis]: self.subscript(k, n), [item], INT) if is_data(item) else self.subscript(item, view.shape[axis]) for axis, item in gathered]
+        positions = [
+            self.mapped(lambda k, n=view.shape[axis]: self.subscript(k, n), [item], INT)
+            if is_data(item)
+            else self.subscript(item, view.shape[axis])
+            for axis, item in gathered
+        ]
         positions = [self.copied(each) if is_data(each) else each for each in positions]
 
         def locate(outer: Index) -> Index:
@@ -119,13 +141,26 @@ class Indexing(Arrays):
 
     def read(self, array: Data, index: Any, as_number: bool) -> Any:
         items = self.expanded(index, len(array.shape))
-        if all(is_none(item) or isinstance(item, Slice) and all(map(is_none, vars(item).values())) for item in items) and not as_number:
+        if (
+            all(is_none(item) or isinstance(item, Slice) and all(map(is_none, vars(item).values())) for item in items)
+            and not as_number
+        ):
             axes = iter(range(len(items)))
             return self.rearranged(array, [None if is_none(item) else next(axes) for item in items])
         parts = [part for item in items for part in (vars(item).values() if isinstance(item, Slice) else [item])]
         if isinstance(array, Numbers) and all(isinstance(part, Const) for part in parts):
             try:
-                found = array.items[(*(slice(*(part.value for part in vars(item).values())) if isinstance(item, Slice) else item.value for item in items), ...)]
+                found = array.items[
+                    (
+                        *(
+                            slice(*(part.value for part in vars(item).values()))
+                            if isinstance(item, Slice)
+                            else item.value
+                            for item in items
+                        ),
+                        ...,
+                    )
+                ]
             except IndexError:
                 raise NotNative("an index is out of range") from None
             return found[()] if as_number else Numbers(tuple(map(Const, found.shape)), array.kind, found)
@@ -136,10 +171,21 @@ class Indexing(Arrays):
 
     def write(self, array: Memory, index: Any, value: Any, combine: Any = None) -> None:
         """`array[index] = value`, or the same with the operator `combine`, element by element."""
-        if is_data(index) and index.kind == BOOL and not is_data(value) and combine is None and len(index.shape) == len(array.shape):
+        if (
+            is_data(index)
+            and index.kind == BOOL
+            and not is_data(value)
+            and combine is None
+            and len(index.shape) == len(array.shape)
+        ):
             for pair in zip(index.shape, array.shape):
                 self.same_extent(*pair)
-            index, value = Const(...), self.mapped(lambda test, old: self.choose(test, self.cast(value, array.kind), old), [index, array], array.kind)
+            index, value = (
+                Const(...),
+                self.mapped(
+                    lambda test, old: self.choose(test, self.cast(value, array.kind), old), [index, array], array.kind
+                ),
+            )
         target, shape, locate = self.place(array, index)
         self.fit(value, shape)
         if is_data(value) and value.reads & array.reads and (locate or not self.only_reads_in_place(value, target)):
@@ -148,7 +194,11 @@ class Indexing(Arrays):
 
         def update(outer: Index) -> None:
             inner, item = locate(outer) if locate else outer, self.element(value, outer)
-            self.put(target, inner, self.compute(combine, [self.element(target, inner), item], target.kind) if combine else item)
+            self.put(
+                target,
+                inner,
+                self.compute(combine, [self.element(target, inner), item], target.kind) if combine else item,
+            )
 
         self.nest(shape, update)  # type: ignore[arg-type]
 
@@ -156,7 +206,12 @@ class Indexing(Arrays):
         """Whether each element of `value` needs only the element of `target` that it replaces."""
 
         def layout(array: Memory) -> list[Any]:
-            return [number(each) if isinstance(each, Const) else each for each in (array.pointer, array.offset, *array.shape, *array.strides)]
+            return [
+                number(each) if isinstance(each, Const) else each
+                for each in (array.pointer, array.offset, *array.shape, *array.strides)
+            ]
 
         parts = value.parts if isinstance(value, Formula) else [value]
-        return all(part is not None and (not part.reads & target.reads or layout(part) == layout(target)) for part in parts)
+        return all(
+            part is not None and (not part.reads & target.reads or layout(part) == layout(target)) for part in parts
+        )

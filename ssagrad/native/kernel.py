@@ -13,8 +13,8 @@ from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module
 from ssagrad.ir.builder import Builder
 from ssagrad.ir.dead_code import remove_dead_code
-from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Value, callees
-from ssagrad.ir.types import BOOL, FLOAT, INT, Array, Named, Scalar, Tuple
+from ssagrad.ir.nodes import Const, Form, Function, Operand, Value
+from ssagrad.ir.types import BOOL, FLOAT, INT, Array, Scalar, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Data, Memory, fixed_size, is_data
@@ -22,7 +22,16 @@ from ssagrad.native.control import Lowering
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
 from ssagrad.runtime import intrinsics, workspace
 
-EFFECTS = {operator.setitem, support.require, support.assume, support.expect_finite, support.take, support.give_back, support.gemm, support.eliminate}
+EFFECTS = {
+    operator.setitem,
+    support.require,
+    support.assume,
+    support.expect_finite,
+    support.take,
+    support.give_back,
+    support.gemm,
+    support.eliminate,
+}
 SIGNATURE_NAMES = {FLOAT: "float64", INT: "int64", BOOL: "boolean"}
 
 SmallExtents = tuple[tuple[int | None, ...], ...]  # for each input, those of its lengths that a kernel takes as fixed
@@ -37,12 +46,26 @@ class KernelBuilder(Lowering):
         body = function.body
         super().__init__(body, cautious)
         self.source, self.memory, self.blas = function, Value("memory", Array(np.dtype(float), 1)), Value("dgemm", INT)
-        self.constants = list(dict.fromkeys(arg for op in all_ops(body) for arg in (*op.args, *(r for region in op.regions for r in region.results)) if isinstance(arg, Const) and isinstance(arg.type, Array)))
+        self.constants = list(
+            dict.fromkeys(
+                arg
+                for op in all_ops(body)
+                for arg in (*op.args, *(r for region in op.regions for r in region.results))
+                if isinstance(arg, Const) and isinstance(arg.type, Array)
+            )
+        )
         self.extent_names: dict[Operand, tuple[Value, int]] = {}
-        given = [*zip(body.params, extents), *zip(self.constants, small_extents([each.value for each in self.constants]))]
+        given = [
+            *zip(body.params, extents),
+            *zip(self.constants, small_extents([each.value for each in self.constants])),
+        ]
         self.inputs = [self.admit(value, fixed) for value, fixed in given]
         self.outputs: list[tuple[Value, Memory]] = []  # arrays that the caller makes
-        self.homes = {result: self.home for result in body.results if result in self.fresh and self.aliases.root(result) not in self.aliases.joined}
+        self.homes = {
+            result: self.home
+            for result in body.results
+            if result in self.fresh and self.aliases.root(result) not in self.aliases.joined
+        }
         self.numbers: list[Operand] = []
         self.results = [self.give(*pair) for pair in zip(body.results, self.run(body))]
         self.function = self.finish()
@@ -58,10 +81,18 @@ class KernelBuilder(Lowering):
         for axis, wanted in enumerate(fixed):
             extent = self.pure(operator.getitem, self.pure(getattr, param, "shape", type=Tuple(())), axis, type=INT)
             self.bits[extent], self.least[extent], self.extent_names[extent] = SIZE_BITS, 0, (param, axis)
-            self.check(self.test(operator.gt, extent, MOST_SEPARATE) if wanted is None else self.test(operator.eq, extent, wanted), support.assume)
+            self.check(
+                self.test(operator.gt, extent, MOST_SEPARATE)
+                if wanted is None
+                else self.test(operator.eq, extent, wanted),
+                support.assume,
+            )
             self.least[extent] = MOST_SEPARATE + 1
             shape.append(extent if wanted is None else Const(wanted))
-        self.bind(value, self.contiguous(tuple(shape), kind, self.emit(support.data_of, param, type=POINTERS[kind], name=name)))  # type: ignore[arg-type]
+        self.bind(
+            value,
+            self.contiguous(tuple(shape), kind, self.emit(support.data_of, param, type=POINTERS[kind], name=name)),
+        )  # type: ignore[arg-type]
         return param
 
     def home(self, array: Data, even_if_small: bool = False) -> Memory | None:
@@ -70,7 +101,12 @@ class KernelBuilder(Lowering):
         if not is_known or fixed_size(array.shape) <= MOST_LOCAL and not even_if_small or len(self.scopes) > 1:
             return None
         param = Value("out", Array(np.dtype(CLASSES[array.kind]), len(array.shape)))
-        self.outputs.append((param, self.contiguous(array.shape, array.kind, self.emit(support.data_of, param, type=POINTERS[array.kind]))))
+        self.outputs.append(
+            (
+                param,
+                self.contiguous(array.shape, array.kind, self.emit(support.data_of, param, type=POINTERS[array.kind])),
+            )
+        )
         return self.outputs[-1][1]
 
     def give(self, result: Operand, value: Any) -> Any:
@@ -80,13 +116,25 @@ class KernelBuilder(Lowering):
                 self.check(self.test(operator.ne, value, self.pure(np.floor, value, type=FLOAT)))  # or it may be an int
             self.numbers.append(value)
             return len(self.numbers) - 1
-        made = next((param for param, home in self.outputs if home.pointer is getattr(value, "pointer", None) and result in self.homes), None)
-        is_shared = self.aliases.root(result) in self.shared or sum(self.aliases.root(other) is self.aliases.root(result) for other in self.source.body.results) > 1
+        made = next(
+            (
+                param
+                for param, home in self.outputs
+                if home.pointer is getattr(value, "pointer", None) and result in self.homes
+            ),
+            None,
+        )
+        is_shared = (
+            self.aliases.root(result) in self.shared
+            or sum(self.aliases.root(other) is self.aliases.root(result) for other in self.source.body.results) > 1
+        )
         if made is None and not is_shared and (home := self.home(value, even_if_small=True)):
             made = self.fill(home, value) and self.outputs[-1][0]
         if made is not None:
             return made
-        if not self.aliases.is_written(result) and not (is_shared and isinstance(value, Memory) and result not in self.fresh and not self.is_temporary(value)):
+        if not self.aliases.is_written(result) and not (
+            is_shared and isinstance(value, Memory) and result not in self.fresh and not self.is_temporary(value)
+        ):
             value = self.copied(value, lasting=True)
         elif not self.is_contiguous(value):
             raise NotNative("a result is a view")
@@ -101,14 +149,22 @@ class KernelBuilder(Lowering):
     def finish(self) -> Function:
         body, start = self.region, Builder(derived=True)
         base = start.emit(support.address_of, start.emit(support.data_of, self.memory))
-        share = start.emit(operator.mul, start.emit(operator.floordiv, start.emit(len, self.memory), len(self.stacks) or 1), 8, name="share")
+        share = start.emit(
+            operator.mul,
+            start.emit(operator.floordiv, start.emit(len, self.memory), len(self.stacks) or 1),
+            8,
+            name="share",
+        )
         body.results = [self.emit(intrinsics.make_tuple, *self.numbers, type=Tuple(()))] if self.numbers else []
         remove_dead_code(body, lambda op: op.prim not in EFFECTS and op.prim is not Form.RAISE)
         used = set(body.used())
         for position, stack in enumerate(stack for stack in self.stacks.values() if stack in used):
             start.add(support.pointer_to, [start.emit(support.local, 2), 0], [stack])
             for cell in (0, 1):
-                start.add(operator.setitem, [stack, cell, start.emit(operator.add, base, start.emit(operator.mul, share, position + cell))])
+                start.add(
+                    operator.setitem,
+                    [stack, cell, start.emit(operator.add, base, start.emit(operator.mul, share, position + cell))],
+                )
         body.ops[:0] = start.region.ops if used & set(self.stacks.values()) else []
         self.uses_blas = self.blas in used
         body.params = [self.memory, *self.inputs, *(param for param, _ in self.outputs), *[self.blas] * self.uses_blas]
@@ -147,21 +203,48 @@ def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> 
             lent[position] = namer.new(f"{given[position]}_lent")
             if kernel.aliases.is_written(param):
                 lines.append(f"if not {given[position]}.flags.writeable: raise ArithmeticError")
-            lines.append(f"{lent[position]} = " + (f"{given[position]}.copy()" if kernel.aliases.is_written(param) else f"{spell(np.ascontiguousarray)}({given[position]})"))
+            lines.append(
+                f"{lent[position]} = "
+                + (
+                    f"{given[position]}.copy()"
+                    if kernel.aliases.is_written(param)
+                    else f"{spell(np.ascontiguousarray)}({given[position]})"
+                )
+            )
     lent += [f"{spell(np.ascontiguousarray)}({spell(constant.value)})" for constant in kernel.constants]
     arrays = dict(zip(kernel.inputs, lent))
     for param, home in kernel.outputs:
-        extents = [str(number(each)) if isinstance(each, Const) else "{}.shape[{}]".format(arrays[kernel.extent_names[each][0]], kernel.extent_names[each][1]) for each in home.shape]
-        lines.append(f"{names[param]} = {spell(np.empty)}(({''.join(f'{extent}, ' for extent in extents)}){'' if home.kind == FLOAT else ', ' + CLASSES[home.kind].__name__})")
+        extents = [
+            str(number(each))
+            if isinstance(each, Const)
+            else f"{arrays[kernel.extent_names[each][0]]}.shape[{kernel.extent_names[each][1]}]"
+            for each in home.shape
+        ]
+        lines.append(
+            f"{names[param]} = {spell(np.empty)}(({''.join(f'{extent}, ' for extent in extents)}){'' if home.kind == FLOAT else ', ' + CLASSES[home.kind].__name__})"
+        )
     blas = namer.new("DGEMM") if kernel.uses_blas else ""
-    lines.append(f"{numbers} = {entry}({', '.join([names[kernel.memory], *lent, *(names[param] for param, _ in kernel.outputs), *[blas] * kernel.uses_blas])})")
+    lines.append(
+        f"{numbers} = {entry}({', '.join([names[kernel.memory], *lent, *(names[param] for param, _ in kernel.outputs), *[blas] * kernel.uses_blas])})"
+    )
     places = [(result, place) for result, place in zip(source.results, kernel.results) if isinstance(place, range)]
     found = {place: namer.new("result") for _, place in places}
     if places:
-        described = ", ".join(f"({spell(result.type.dtype)}, *{numbers}[{place.start}:{place.stop}])" for result, place in places)  # type: ignore[attr-defined]
-        inputs = [", ".join(each for each, param in zip(group, source.params) if isinstance(param.type, Array)) for group in (lent, given)]
-        lines.append(f"[{', '.join(found.values())}] = {spell(workspace.arrays_at)}({names[kernel.memory]}, [{described}], [{inputs[0]}], [{inputs[1]}])")
-    lines += [f"{own}[...] = {copy}" for own, copy, param in zip(given, lent, source.params) if kernel.aliases.is_written(param)]
+        described = ", ".join(
+            f"({spell(result.type.dtype)}, *{numbers}[{place.start}:{place.stop}])" for result, place in places
+        )  # type: ignore[attr-defined]
+        inputs = [
+            ", ".join(each for each, param in zip(group, source.params) if isinstance(param.type, Array))
+            for group in (lent, given)
+        ]
+        lines.append(
+            f"[{', '.join(found.values())}] = {spell(workspace.arrays_at)}({names[kernel.memory]}, [{described}], [{inputs[0]}], [{inputs[1]}])"
+        )
+    lines += [
+        f"{own}[...] = {copy}"
+        for own, copy, param in zip(given, lent, source.params)
+        if kernel.aliases.is_written(param)
+    ]
 
     def result_text(result: Operand, place: Any) -> str:
         if not isinstance(place, int):
@@ -171,7 +254,14 @@ def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> 
 
     lines.append(f"return ({''.join(f'{result_text(*pair)}, ' for pair in zip(source.results, kernel.results))})")
     signature = "".join(f"{signature_name(param.type)}, " for param in kernel.function.body.params)
-    for line in ("", "", f'{entry} = {name}.compile("({signature})")', *[f"{blas} = {spell(workspace.blas_address)}()"] * kernel.uses_blas, "", ""):
+    for line in (
+        "",
+        "",
+        f'{entry} = {name}.compile("({signature})")',
+        *[f"{blas} = {spell(workspace.blas_address)}()"] * kernel.uses_blas,
+        "",
+        "",
+    ):
         module.add(line)
     module.add(f"def {caller}({', '.join([names[kernel.memory], *given])}):")
     for line in lines:

@@ -6,17 +6,16 @@ too often, or if the memory that it reads is about to change.
 
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import WRITES, all_ops, is_elementwise, is_view, may_raise
+from ssagrad.analysis.effects import WRITES, is_elementwise, is_view, may_raise
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
-from ssagrad.ir.types import BOOL, FLOAT, INT, OBJECT, RANGE, TAPE, Array, Scalar
+from ssagrad.ir.types import INT, OBJECT, Array, Scalar
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_SEPARATE, Formula, Memory, Numbers, fixed_size, is_data
 from ssagrad.native.forms import FORMS
@@ -51,7 +50,11 @@ class Operations(Indexing):
             return tuple(map(self.constant, value))
         if isinstance(value, slice):
             return Slice(*map(self.constant, (value.start, value.stop, value.step)))
-        return self.cast(Const(value), machine_type(type_)) if isinstance(type_ := Const(value).type, Scalar) else Const(value)
+        return (
+            self.cast(Const(value), machine_type(type_))
+            if isinstance(type_ := Const(value).type, Scalar)
+            else Const(value)
+        )
 
     def is_lasting(self, value: Value) -> bool:
         """Whether memory may still be in use after the trip in which it was allocated."""
@@ -77,7 +80,9 @@ class Operations(Indexing):
             self.loc, self.is_derived = op.loc or self.loc, op.derived
             written = self.aliases.written_by(op)
             is_control = bool(op.regions) or isinstance(op.prim, Function)
-            pending = [value for value in pending if isinstance(self.values[value], Formula) and last[value] >= position]
+            pending = [
+                value for value in pending if isinstance(self.values[value], Formula) and last[value] >= position
+            ]
             for value in pending:
                 formula = self.values[value]
                 outlives = last[value] > position or is_control
@@ -101,7 +106,11 @@ class Operations(Indexing):
             return self.fill(home, array)
         if self.aliases.is_written(result):
             return self.copied(array, self.is_lasting(result), result.name)
-        if isinstance(array, Numbers) or fixed_size(array.shape) > MOST_SEPARATE and (uses <= 1 or array.cost <= MOST_REPEATED):
+        if (
+            isinstance(array, Numbers)
+            or fixed_size(array.shape) > MOST_SEPARATE
+            and (uses <= 1 or array.cost <= MOST_REPEATED)
+        ):
             return array
         return self.computed(array, result.name)
 
@@ -125,14 +134,21 @@ class Operations(Indexing):
         type_ = op.result.type if op.results else None
         kind = machine_type(type_) if isinstance(type_, Array | Scalar) else None
         if op.prim is operator.getitem:
-            return args[0][number(args[1])] if isinstance(args[0], tuple) else self.read(*args, isinstance(type_, Scalar))  # type: ignore[call-arg]
+            return (
+                args[0][number(args[1])] if isinstance(args[0], tuple) else self.read(*args, isinstance(type_, Scalar))
+            )  # type: ignore[call-arg]
         if op.prim in FORMS:
             if bind(FORMS[op.prim], [self, kind, *args], op.keywords, lambda *_: None, tuple, dict) is None:
                 raise NotNative(f"`{op.prim.__name__}` has no native form with these options")  # type: ignore[union-attr]
-            self.lasting, self.is_settled = bool(op.results) and self.is_lasting(op.result), not op.results or self.aliases.is_settled(op.result, op)
+            self.lasting, self.is_settled = (
+                bool(op.results) and self.is_lasting(op.result),
+                not op.results or self.aliases.is_settled(op.result, op),
+            )
             result = call_plainly(FORMS[op.prim], [self, kind, *args], op.keywords)
             return self.element(result, ()) if isinstance(type_, Scalar) else result
-        is_known = is_elementwise(op) or op.prim in NAMESAKES or op.prim in UNCHANGED or op.prim in (np.where, operator.invert)
+        is_known = (
+            is_elementwise(op) or op.prim in NAMESAKES or op.prim in UNCHANGED or op.prim in (np.where, operator.invert)
+        )
         if op.keywords or kind is None or not is_known and not all(isinstance(arg.type, Scalar) for arg in op.args):
             raise NotNative(f"`{getattr(op.prim, '__name__', op.prim)}` has no native form")
         if is_view(op):
@@ -150,6 +166,10 @@ class Operations(Indexing):
             self.is_derived = outer
             return result
 
-        is_slow = NAMESAKES.get(op.prim, op.prim) in SLOW or NAMESAKES.get(op.prim, op.prim) is operator.pow and number(args[1]) not in (2, 3)
+        is_slow = (
+            NAMESAKES.get(op.prim, op.prim) in SLOW
+            or NAMESAKES.get(op.prim, op.prim) is operator.pow
+            and number(args[1]) not in (2, 3)
+        )
         result = self.mapped(element, args, kind, 20 if is_slow else 1)
         return self.element(result, ()) if isinstance(type_, Scalar) else result

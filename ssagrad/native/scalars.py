@@ -35,8 +35,35 @@ NAMESAKES = {
 FROM_LIBM = "sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh atan2 hypot copysign"
 LIBM = {getattr(math, name) for name in (*FROM_LIBM.split(), "erf", "erfc", "lgamma", "gamma")}
 NAMESAKES |= {getattr(np, name): getattr(math, name) for name in FROM_LIBM.split()}
-FROM_NUMPY = {np.rint, np.floor, np.ceil, np.trunc, np.sign, np.logaddexp, np.cbrt, np.exp2, np.deg2rad, np.radians, np.rad2deg, np.degrees}
-UNCHANGED = {float, np.float64, np.int64, bool, np.bool_, operator.truth, operator.pos, np.positive, np.conjugate, np.real, primitives.convert, primitives.usually, intrinsics.identity}
+FROM_NUMPY = {
+    np.rint,
+    np.floor,
+    np.ceil,
+    np.trunc,
+    np.sign,
+    np.logaddexp,
+    np.cbrt,
+    np.exp2,
+    np.deg2rad,
+    np.radians,
+    np.rad2deg,
+    np.degrees,
+}
+UNCHANGED = {
+    float,
+    np.float64,
+    np.int64,
+    bool,
+    np.bool_,
+    operator.truth,
+    operator.pos,
+    np.positive,
+    np.conjugate,
+    np.real,
+    primitives.convert,
+    primitives.usually,
+    intrinsics.identity,
+}
 
 
 class NotNative(Exception):
@@ -89,7 +116,11 @@ class Scalars(Builder):
         for _, known in self.scopes:
             if key in known:
                 return known[key]
-        is_movable = all(arg.type != FLOAT for arg in args) and prim not in (operator.floordiv, operator.mod) or prim is support.pointer_to
+        is_movable = (
+            all(arg.type != FLOAT for arg in args)
+            and prim not in (operator.floordiv, operator.mod)
+            or prim is support.pointer_to
+        )
         level = max(self.levels.get(arg, 0) for arg in args) if is_movable else len(self.scopes) - 1
         region, known = self.scopes[level]
         known[key] = result = Value("", type)
@@ -128,7 +159,11 @@ class Scalars(Builder):
 
     def both(self, first: Operand, second: Operand) -> Operand:
         constant, other = (first, second) if isinstance(first, Const) else (second, first)
-        return (other if constant.value else constant) if isinstance(constant, Const) else self.pure(operator.and_, first, second, type=BOOL)
+        return (
+            (other if constant.value else constant)
+            if isinstance(constant, Const)
+            else self.pure(operator.and_, first, second, type=BOOL)
+        )
 
     def choose(self, condition: Operand, first: Any, second: Any) -> Operand:
         first, second = operand(first), operand(second)
@@ -151,7 +186,11 @@ class Scalars(Builder):
             if not second.value:
                 return first
         shift = number(second) or 0
-        result = self.pure(operator.sub, first, -shift, type=INT) if shift < 0 else self.pure(operator.add, first, second, type=INT)
+        result = (
+            self.pure(operator.sub, first, -shift, type=INT)
+            if shift < 0
+            else self.pure(operator.add, first, second, type=INT)
+        )
         if isinstance(result, Value):
             self.bits[result] = max(self.width(first), self.width(second)) + 1
             if shift:
@@ -189,10 +228,19 @@ class Scalars(Builder):
     def size(self, value: Operand) -> Operand:
         """Check that an integer is small enough to count with."""
         if self.width(value) > SIZE_BITS + 8:
-            self.check(self.both(self.test(operator.lt, value, 2**SIZE_BITS), self.test(operator.gt, value, -(2**SIZE_BITS))))
+            self.check(
+                self.both(self.test(operator.lt, value, 2**SIZE_BITS), self.test(operator.gt, value, -(2**SIZE_BITS)))
+            )
         return value
 
-    def count(self, start: Any, stop: Operand, initial: Sequence[Operand], body: Callable[..., Sequence[Operand]], name: str = "k") -> list[Value]:
+    def count(
+        self,
+        start: Any,
+        stop: Operand,
+        initial: Sequence[Operand],
+        body: Callable[..., Sequence[Operand]],
+        name: str = "k",
+    ) -> list[Value]:
         """A loop from `start` up to `stop`, whose body takes the index and the carried values."""
         index, carried = Value(name, INT), [Value("", value.type) for value in initial]
         self.least[index], self.bits[index] = 0, SIZE_BITS
@@ -224,7 +272,12 @@ class Scalars(Builder):
             return self.power(*args, result, raises)  # type: ignore[call-arg]
         args = [self.cast(arg, result) for arg in args]
         if result == BOOL:
-            logical = {np.logical_and: operator.and_, np.logical_or: operator.or_, operator.mul: operator.and_, operator.add: operator.or_}
+            logical = {
+                np.logical_and: operator.and_,
+                np.logical_or: operator.or_,
+                operator.mul: operator.and_,
+                operator.add: operator.or_,
+            }
             if (prim := logical.get(prim, prim)) in (operator.and_, operator.or_, operator.xor):
                 return self.pure(prim, *args, type=BOOL)
         elif (value := self.arithmetic(prim, args, result, raises)) is not None:
@@ -236,7 +289,9 @@ class Scalars(Builder):
             prim, args = operator.mul, args * 2
         if prim in (np.maximum, np.minimum):
             wins = self.test(operator.ge if prim is np.maximum else operator.le, *args)
-            return self.choose(self.pure(operator.or_, wins, self.test(operator.ne, args[0], args[0]), type=BOOL), *args)
+            return self.choose(
+                self.pure(operator.or_, wins, self.test(operator.ne, args[0], args[0]), type=BOOL), *args
+            )
         if prim in (operator.floordiv, operator.mod) or prim is operator.truediv and raises:
             self.check(self.test(operator.ne, args[1], 0))
         if result == INT and prim in (operator.add, operator.sub, operator.mul, primitives.scale):
@@ -252,7 +307,16 @@ class Scalars(Builder):
             return self.choose(is_zero, 0.0, self.pure(operator.mul, *args, type=FLOAT))
         if prim is operator.mul and 1 in map(number, args):
             return args[number(args[0]) == 1]
-        exact = (operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod, operator.neg, abs)
+        exact = (
+            operator.add,
+            operator.sub,
+            operator.mul,
+            operator.truediv,
+            operator.floordiv,
+            operator.mod,
+            operator.neg,
+            abs,
+        )
         if prim in exact or result == INT and prim in (operator.and_, operator.or_, operator.xor):
             value = self.pure(prim, *args, type=result)
             if prim is operator.mod and result == INT and (self.lowest(args[1]) or 0) > 0:

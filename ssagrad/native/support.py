@@ -22,19 +22,25 @@ def raise_unless(context: Any, builder: Any, condition: Any, error: type) -> Any
 @intrinsic
 def require(typing: Any, condition: Any) -> Any:
     """Leave the call to Python unless `condition` holds."""
-    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(context, builder, args[0], ArithmeticError)
+    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(
+        context, builder, args[0], ArithmeticError
+    )
 
 
 @intrinsic
 def assume(typing: Any, condition: Any) -> Any:
     """Ask for a more general kernel unless `condition` holds."""
-    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(context, builder, args[0], LookupError)
+    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(
+        context, builder, args[0], LookupError
+    )
 
 
 @intrinsic
 def expect_finite(typing: Any, condition: Any) -> Any:
     """Ask for the careful kernel unless `condition` holds."""
-    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(context, builder, args[0], FloatingPointError)
+    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(
+        context, builder, args[0], FloatingPointError
+    )
 
 
 @intrinsic
@@ -85,7 +91,9 @@ def take(typing: Any, stack: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         top, word = builder.load(args[0]), ir.IntType(64)
         end = builder.add(top, builder.mul(args[1], word(8)))
-        raise_unless(context, builder, builder.icmp_signed("<=", end, builder.load(builder.gep(args[0], [word(1)]))), BufferError)
+        raise_unless(
+            context, builder, builder.icmp_signed("<=", end, builder.load(builder.gep(args[0], [word(1)]))), BufferError
+        )
         builder.store(end, args[0])
         return builder.inttoptr(top, ir.DoubleType().as_pointer())
 
@@ -155,12 +163,17 @@ def gemm(typing: Any, routine: Any, flips: Any, sizes: Any, strides: Any, a: Any
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         def cells(group: Any, width: int) -> list[Any]:
-            return [cgutils.alloca_once_value(builder, builder.trunc(item, ir.IntType(width))) for item in cgutils.unpack_tuple(builder, group)]
+            return [
+                cgutils.alloca_once_value(builder, builder.trunc(item, ir.IntType(width)))
+                for item in cgutils.unpack_tuple(builder, group)
+            ]
 
         one, zero = (cgutils.alloca_once_value(builder, ir.DoubleType()(number)) for number in (1.0, 0.0))
         lda, ldb, ldc = cells(args[3], 32)
         given = [*cells(args[1], 8), *cells(args[2], 32), one, args[4], lda, args[5], ldb, zero, args[6], ldc]
-        builder.call(builder.inttoptr(args[0], ir.FunctionType(ir.VoidType(), [each.type for each in given]).as_pointer()), given)
+        builder.call(
+            builder.inttoptr(args[0], ir.FunctionType(ir.VoidType(), [each.type for each in given]).as_pointer()), given
+        )
         return context.get_dummy_value()
 
     pair, triple = types.UniTuple(types.int64, 2), types.UniTuple(types.int64, 3)

@@ -93,7 +93,9 @@ def elide_copies(region: Region) -> None:
             waiting: dict[Operand, tuple[Operand, int]] = {}
             for op in each.ops:
                 for arg in op.args if is_pure(op) and not is_view(op) or op.prim in WRITES else ():
-                    if arg in waiting and (op.prim not in WRITES or aliases.root(op.args[0]) != aliases.root(waiting[arg][0])):
+                    if arg in waiting and (
+                        op.prim not in WRITES or aliases.root(op.args[0]) != aliases.root(waiting[arg][0])
+                    ):
                         source, left = waiting.pop(arg)
                         if left > 1:
                             waiting[arg] = source, left - 1
@@ -101,7 +103,12 @@ def elide_copies(region: Region) -> None:
                             originals[arg] = source  # type: ignore[index]
                 if waiting and (written := aliases.written_by(op)):
                     waiting = {copy: entry for copy, entry in waiting.items() if aliases.root(entry[0]) not in written}
-                if op.prim is np.ndarray.copy and op.derived and not aliases.is_written(op.result) and op.args[0] not in waiting:
+                if (
+                    op.prim is np.ndarray.copy
+                    and op.derived
+                    and not aliases.is_written(op.result)
+                    and op.args[0] not in waiting
+                ):
                     waiting[op.result] = originals.get(op.args[0], op.args[0]), uses[op.result]  # type: ignore[arg-type]
         substitute(body, originals)
 

@@ -14,7 +14,12 @@ from ssagrad.ir.nodes import Const, Form, Op, Operand, Region, Value, reachable
 from ssagrad.ir.types import Array, Scalar, kind_of
 from ssagrad.runtime import intrinsics, primitives
 
-OPPOSITES = {operator.add: operator.sub, operator.sub: operator.add, primitives.add_to: primitives.subtract_from, primitives.subtract_from: primitives.add_to}
+OPPOSITES = {
+    operator.add: operator.sub,
+    operator.sub: operator.add,
+    primitives.add_to: primitives.subtract_from,
+    primitives.subtract_from: primitives.add_to,
+}
 
 
 def operand_key(operand: Operand) -> Hashable:
@@ -61,7 +66,9 @@ class Simplifier(Emitter):
                 self.shapes.add(op)
 
     def control(self, op: Op, known: ChainMap) -> None:
-        for carried, result, first, following in zip(op.carried, op.results, op.initial, op.following) if op.is_loop else ():
+        for carried, result, first, following in (
+            zip(op.carried, op.results, op.initial, op.following) if op.is_loop else ()
+        ):
             if following is carried or operand_key(self.replaced.get(following, following)) == operand_key(first):
                 self.replaced[carried] = self.replaced[result] = first
         for region in op.regions:
@@ -82,8 +89,14 @@ class Simplifier(Emitter):
         if not is_pure(op) or len(op.results) != 1:
             return False
         result = op.result
-        is_own = isinstance(result.type, Array) and not is_view(op) and (self.changes(result) or self.aliases.root(result) in self.returned)
-        reads_changing = op.prim not in (primitives.shape_of, len) and not is_view(op) and any(map(self.changes, op.args))
+        is_own = (
+            isinstance(result.type, Array)
+            and not is_view(op)
+            and (self.changes(result) or self.aliases.root(result) in self.returned)
+        )
+        reads_changing = (
+            op.prim not in (primitives.shape_of, len) and not is_view(op) and any(map(self.changes, op.args))
+        )
         simpler = None if is_own or reads_changing else self.algebra(op)
         if simpler is None and not is_own and not reads_changing:
             key = op.prim, op.keywords, *map(operand_key, op.args)
@@ -96,18 +109,26 @@ class Simplifier(Emitter):
     def made_by(self, value: Operand, prim: Any) -> list[Operand] | None:
         """The arguments of the call of `prim` that gave `value`, if they are still what they were then."""
         op = self.definitions.get(value)
-        usable = op is not None and op.prim is prim and not op.keywords and not any(map(self.changes, [value, *op.args]))
+        usable = (
+            op is not None and op.prim is prim and not op.keywords and not any(map(self.changes, [value, *op.args]))
+        )
         return op.args if usable else None  # type: ignore[union-attr]
 
     def absorb_negation(self, op: Op) -> None:
         if op.prim is operator.add and self.made_by(op.args[0], operator.neg):
             op.args.reverse()
-        if op.prim in OPPOSITES and (negated := self.made_by(op.args[-1], operator.neg)) and kind_of(negated[0].type) in "fc":
+        if (
+            op.prim in OPPOSITES
+            and (negated := self.made_by(op.args[-1], operator.neg))
+            and kind_of(negated[0].type) in "fc"
+        ):
             op.prim, op.args[-1] = OPPOSITES[op.prim], negated[0]
 
     def algebra(self, op: Op) -> Operand | None:
         prim, args = op.prim, op.args
-        if all(isinstance(arg, Const) and not isinstance(arg.type, Array) for arg in args) and (folded := fold(prim, args, op.keywords)):
+        if all(isinstance(arg, Const) and not isinstance(arg.type, Array) for arg in args) and (
+            folded := fold(prim, args, op.keywords)
+        ):
             return folded
         if prim is operator.getitem and (items := self.made_by(args[0], intrinsics.make_tuple)):
             return items[number(args[1])]
@@ -120,13 +141,19 @@ class Simplifier(Emitter):
         if is_elementwise(op) and len(args) == 2:
             self.use_unspread(op)
         simpler = self.simplify(prim, args)
-        return simpler if simpler is None or isinstance(simpler.type, Scalar) or simpler.type == op.result.type else None
+        return (
+            simpler if simpler is None or isinstance(simpler.type, Scalar) or simpler.type == op.result.type else None
+        )
 
     def use_unspread(self, op: Op) -> None:
         """An operand that was spread to the shape of the other one would be broadcast to it anyway."""
         for position, other in ((0, op.args[1]), (1, op.args[0])):
             source = self.made_by(op.args[position], primitives.spread)
-            if source and isinstance(other.type, Array) and self.shapes.root(other) is self.shapes.measured.get(source[1]):
+            if (
+                source
+                and isinstance(other.type, Array)
+                and self.shapes.root(other) is self.shapes.measured.get(source[1])
+            ):
                 if other.type == op.result.type:
                     op.args[position] = source[0]
                     return

@@ -39,7 +39,12 @@ def divide_directly(body: Region) -> None:
     for region in (inner for each in reachable(body) for inner in each.regions()):
         for first, second in itertools.pairwise(region.ops):
             is_reciprocal = first.prim is operator.truediv and first.derived and number(first.args[0]) == 1
-            if is_reciprocal and second.prim is operator.mul and second.args[1] is first.result and uses[first.result] == 1:
+            if (
+                is_reciprocal
+                and second.prim is operator.mul
+                and second.args[1] is first.result
+                and uses[first.result] == 1
+            ):
                 second.prim, second.args[1] = operator.truediv, first.args[1]
 
 
@@ -50,7 +55,13 @@ def speculate(function: Function, for_python: bool = True) -> Function:
         op.prim = PLAIN.get(op.prim, op.prim)
         if op.prim is primitives.usually:
             op.prim, op.args = intrinsics.identity, [TRUE]
-        elif for_python and op.derived and op.prim in ON_SCALARS and isinstance(op.result.type, Scalar) and op.result.type.dtype == float:
+        elif (
+            for_python
+            and op.derived
+            and op.prim in ON_SCALARS
+            and isinstance(op.result.type, Scalar)
+            and op.result.type.dtype == float
+        ):
             op.prim = ON_SCALARS[op.prim]
     builder = Builder(body, derived=True)
     aliases = Aliases(body)

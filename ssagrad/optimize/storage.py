@@ -19,7 +19,15 @@ from ssagrad.runtime import intrinsics, primitives
 
 MEASURES = (primitives.shape_of, len)
 # Arithmetic that native code does faster than it reads the result back from memory.
-CHEAP = TOTAL | {operator.truediv, operator.getitem, primitives.stack_items, primitives.spread, float, np.sum, np.ndarray.sum}
+CHEAP = TOTAL | {
+    operator.truediv,
+    operator.getitem,
+    primitives.stack_items,
+    primitives.spread,
+    float,
+    np.sum,
+    np.ndarray.sum,
+}
 
 
 @dataclass
@@ -36,7 +44,9 @@ class Planner:
         self.mirror, self.aliases, self.frugal = mirror, aliases, frugal
         self.definitions = {result: op for op in mirror.forward.ops for result in op.results}
         self.order = {value: k for k, value in enumerate([*mirror.forward.params, *self.definitions])}
-        self.needed = sorted({value for value in mirror.reverse.used() if self.is_local(value)}, key=self.order.__getitem__)
+        self.needed = sorted(
+            {value for value in mirror.reverse.used() if self.is_local(value)}, key=self.order.__getitem__
+        )
 
     def is_local(self, value: Operand) -> bool:
         return value in self.order and value not in self.mirror.replayed
@@ -50,7 +60,12 @@ class Planner:
         arrays = [arg for arg in op.args if isinstance(arg.type, Array)]
         if self.aliases.is_written(value) or not all(self.aliases.is_settled(array, op) for array in arrays):
             return False
-        if op.prim in (slice, range, intrinsics.make_tuple) or op.prim in CHEAP and not arrays and kind_of(value.type) == "i":
+        if (
+            op.prim in (slice, range, intrinsics.make_tuple)
+            or op.prim in CHEAP
+            and not arrays
+            and kind_of(value.type) == "i"
+        ):
             return True
         is_dot = op.prim is operator.matmul and not isinstance(value.type, Array)
         is_small_power = op.prim is operator.pow and isinstance(op.args[1], Const) and op.args[1].value in (2, 3, 4)
@@ -61,7 +76,9 @@ class Planner:
         kept, wanted, available = [], set(self.needed), set(saved)
         for value in self.order:
             if value not in available and self.is_local(value):
-                if self.can_repeat(value) and all(arg in available or not self.is_local(arg) for arg in self.definitions[value].args):
+                if self.can_repeat(value) and all(
+                    arg in available or not self.is_local(arg) for arg in self.definitions[value].args
+                ):
                     available.add(value)
                 elif value in wanted:
                     kept.append(value)
@@ -102,7 +119,11 @@ def resolve(mirror: Mirror, aliases: Aliases, tape: Value, frugal: bool) -> None
     if saved:
         slot, defined = Const(Slot()), set(saved)
         # As early as the order of the stack allows, which shortens the lives of the values.
-        last = (k + 1 for k, op in enumerate(forward.ops) if op.regions or isinstance(op.prim, Function) or not defined.isdisjoint(op.results))
+        last = (
+            k + 1
+            for k, op in enumerate(forward.ops)
+            if op.regions or isinstance(op.prim, Function) or not defined.isdisjoint(op.results)
+        )
         forward.ops.insert(max(last, default=0), Op(intrinsics.push, [tape, slot, *saved], [], derived=True))
         prologue.append(Op(intrinsics.pop, [tape, slot], copier.define(saved), derived=True))
     for op in forward.ops:
@@ -128,7 +149,9 @@ def close_over(program: Region) -> None:
     functions = callees(program)
     calls = [op for body in reachable(program) for op in body.walk() if isinstance(op.prim, Function)]
     extra: dict[Function, list[Value]] = {function: [] for function in functions}
-    while fresh := {f: free for f in functions if (free := [value for value in f.body.free() if value not in extra[f]])}:
+    while fresh := {
+        f: free for f in functions if (free := [value for value in f.body.free() if value not in extra[f]])
+    }:
         for function, free in fresh.items():
             extra[function] += free
         for op in calls:

@@ -45,7 +45,7 @@ def public_members(title: str) -> dict[str, Any]:
     module = np.emath if title == "numpy.emath" else importlib.import_module(title)
     names = getattr(module, "__all__", None) or vars(module)
     found = {name: getattr(module, name) for name in names if not name.startswith("_")}
-    return {name: member for name, member in found.items() if callable(member)}
+    return {name: member for name, member in found.items() if callable(member) and not name.endswith("Error")}
 
 
 def verdict(member: Any) -> str | None:

@@ -15,8 +15,8 @@ from ssagrad.runtime.opaque import Taint, call_opaque
 from ssagrad.runtime.operators import can_enter
 from ssagrad.runtime.origins import is_library_function
 from ssagrad.runtime.structures import part_shadow
-from ssagrad.runtime.tables import is_table
 from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep, any_shadow, namespace_of
+from ssagrad.runtime.tables import is_table
 
 METHOD_TYPES = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
 BOUND_TYPES = (
@@ -79,7 +79,11 @@ def from_class(sweep: Sweep, holder: Any, owner: Any, shadow: Any, name: str, me
     if isinstance(member, (staticmethod, classmethod)) or not hasattr(member, "__get__") and member is not MISSING:
         return getattr(holder, name), class_shadow(sweep, type(owner), name)
     if entry := sweep.program.entry(member):
-        if entry.constant or (type(owner) in NUMBERS or type(owner) is np.ndarray or is_table(owner)) and sweep.find(owner, shadow) is None:
+        if (
+            entry.constant
+            or (type(owner) in NUMBERS or type(owner) is np.ndarray or is_table(owner))
+            and sweep.find(owner, shadow) is None
+        ):
             return getattr(holder, name), None
         if entry.definition:
             return sweep.call(entry.definition, None, owner, shadow)

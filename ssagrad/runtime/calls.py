@@ -95,7 +95,13 @@ def call_entry(
         return call_opaque(sweep, callee, shadow, call)
     if (
         entry.definition is not None
-        and not any([isinstance(arg, np.ndarray) and type(arg) not in (np.ndarray, np.memmap) for arg in call.args if not entry.lazy])
+        and not any(
+            [
+                isinstance(arg, np.ndarray) and type(arg) not in (np.ndarray, np.memmap)
+                for arg in call.args
+                if not entry.lazy
+            ]
+        )
         and bind(entry.definition, call.args, names, lambda *_: None, tuple, dict) is not None
     ):
         return None

@@ -23,5 +23,7 @@ class Debugging(Reverse):
     def derive(self, callee: Any, rule: Rule, plan: Sequence[Pull], call: Call, y: Any) -> Any:
         start = len(self.steps)
         result = super().derive(callee, rule, plan, call, y)
-        self.steps[start:] = [(pull_checked, step, describe_callee(callee), call_chain()) for step in self.steps[start:]]
+        self.steps[start:] = [
+            (pull_checked, step, describe_callee(callee), call_chain()) for step in self.steps[start:]
+        ]
         return result

@@ -19,7 +19,7 @@ from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep, any_shadow
 
 def user_method(value: Any, name: str) -> Any:
     """The special method of `value`, if it is written in Python and can be compiled."""
-    method = class_attribute(type(value), name)
+    method = None if type(value) is Paired else class_attribute(type(value), name)
     return method if type(method) is types.FunctionType and not is_library_function(method) else None
 
 

@@ -12,7 +12,9 @@ from ssagrad.runtime.structures import Layout, zero_like
 TRANSPOSING_COST = 40  # of recording a pullback, in runs of it
 
 
-def unit_responses(linear: Callable[[Any], Any], source: Layout, target: Layout, unit: complex) -> list[list[np.ndarray]]:
+def unit_responses(
+    linear: Callable[[Any], Any], source: Layout, target: Layout, unit: complex
+) -> list[list[np.ndarray]]:
     """What `linear` gives for each entry of its argument, by leaf of the argument and then by leaf of the result."""
     blocks = []
     for position, leaf in enumerate(source.leaves):
@@ -20,7 +22,11 @@ def unit_responses(linear: Callable[[Any], Any], source: Layout, target: Layout,
         for index in np.ndindex(np.shape(leaf)):
             seed = np.zeros(np.shape(leaf), np.result_type(unit, 0.0))
             seed[index] = unit
-            rows.append(target.match(linear(source.build([seed if k == position else None for k in range(len(source.leaves))])), "a row"))
+            rows.append(
+                target.match(
+                    linear(source.build([seed if k == position else None for k in range(len(source.leaves))])), "a row"
+                )
+            )
         shapes = [np.shape(leaf) + np.shape(other) for other in target.leaves]
         blocks.append([np.reshape(np.array([row[k] for row in rows]), shape) for k, shape in enumerate(shapes)])
     return blocks
@@ -36,11 +42,25 @@ def jacobians(program: Any, function: Any, args: Sequence[Any], names: tuple[str
     if all(is_complex):
         raise TypeError("a Jacobian needs a real argument or a real result; split one into real and imaginary parts")
     columns, rows = (sum([np.size(leaf) for leaf in layout.leaves]) for layout in (inputs, outputs))
-    if mode in ("auto", "forward") and not any(is_complex) and (mode == "forward" or (columns + TRANSPOSING_COST) * 4 < rows):
+    if (
+        mode in ("auto", "forward")
+        and not any(is_complex)
+        and (mode == "forward" or (columns + TRANSPOSING_COST) * 4 < rows)
+    ):
         # Forward mode is the transpose of the pullback, so the function's own work and effects still happen once.
-        push = vjp(program, back, [outputs.build([zero_like(leaf) for leaf in outputs.leaves], keep=True)], (), (0,), reusable=True)[1]
+        push = vjp(
+            program,
+            back,
+            [outputs.build([zero_like(leaf) for leaf in outputs.leaves], keep=True)],
+            (),
+            (0,),
+            reusable=True,
+        )[1]
         by_input = unit_responses(lambda tangents: push(tangents)[0], inputs, outputs, 1.0)
-        blocks = [[outputs_first(block[k], np.ndim(x)) for block, x in zip(by_input, inputs.leaves)] for k in range(len(outputs.leaves))]
+        blocks = [
+            [outputs_first(block[k], np.ndim(x)) for block, x in zip(by_input, inputs.leaves)]
+            for k in range(len(outputs.leaves))
+        ]
     else:
         blocks = unit_responses(back, outputs, inputs, 1.0)
         if is_complex[1]:

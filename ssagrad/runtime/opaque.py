@@ -105,8 +105,10 @@ class Survey:
         if parts is None:
             self.tables = self.tables or str(type(value).__module__).startswith("pandas")
             self.active = self.active or shadow is not None and type(shadow) is not dict
-            noted = [(getattr(value, name, None), part) for name, part in shadow.items()] if type(shadow) is dict else []
-            return noted + self.behind(value) if self.sweep.table else noted
+            noted = (
+                [(getattr(value, name, None), part) for name, part in shadow.items()] if type(shadow) is dict else []
+            )
+            return noted + self.behind(value) if self.sweep.table and type(shadow) is not Poison else noted
         if not isinstance(value, tuple):
             self.containers.append((value, shadow, parts))
         self.active = self.active or type(shadow) is dict and ACTIVE_KEYS in shadow
@@ -166,7 +168,11 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
             remedy
             or f"Give it one with @ssagrad.rrule({name}), or pass its arguments through ssagrad.stop_gradient if this term should count as a constant.",
         )
-    if poison and survey.tables and (callee is operator.setitem or any(callee is each for each in OUT_OF_PLACE) or "inplace" in call.names):
+    if (
+        poison
+        and survey.tables
+        and (callee is operator.setitem or any(callee is each for each in OUT_OF_PLACE) or "inplace" in call.names)
+    ):
         raise poison._replace(problem="Active data is written to pandas here, where it cannot be followed.").error()
     taint = Taint(sweep, poison, survey)
     for container, held, before in survey.containers:

@@ -15,7 +15,6 @@ from ssagrad.runtime.memory import is_numeric
 from ssagrad.runtime.origins import is_library_module
 from ssagrad.runtime.sweep import Poison, Sweep
 
-
 DERIVATIVE_MODULES = ("ssagrad.derived", "ssagrad.api")  # whose objects are functions, not data
 
 

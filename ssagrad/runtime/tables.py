@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.runtime.sweep import Pair, Sweep
+from ssagrad.runtime.opaque import Taint
+from ssagrad.runtime.sweep import Pair, Poison, Sweep
 
 
 def is_table(value: Any) -> bool:
@@ -17,7 +18,8 @@ def column_values(column: Any) -> np.ndarray:
 
 
 def column_values_twin(sweep: Sweep, column: Any, shadow: Any) -> Pair:
-    return column_values(column), shadow
+    values, shadow = column_values(column), sweep.find(column, shadow)
+    return values, Taint(sweep, shadow).shadow(values) if type(shadow) is Poison else shadow
 
 
 def agrees(result: Any, by_numpy: Any, args: Sequence[Any]) -> bool:
@@ -25,7 +27,9 @@ def agrees(result: Any, by_numpy: Any, args: Sequence[Any]) -> bool:
     tables = [value for value in (*args, result) if is_table(value)]
     is_aligned = all(table.index.equals(tables[0].index) for table in tables if hasattr(table, "index"))
     is_frame = is_table(result) and result.ndim > 1
-    return is_aligned and not is_frame and np.shape(result) == np.shape(by_numpy) and bool(np.allclose(result, by_numpy))
+    return (
+        is_aligned and not is_frame and np.shape(result) == np.shape(by_numpy) and bool(np.allclose(result, by_numpy))
+    )
 
 
 def with_labels(values: Any, labelled: Any) -> Any:

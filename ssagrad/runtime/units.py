@@ -73,7 +73,9 @@ class ReverseUnit:
         signature, tape = self.signature, []  # type: ignore[var-annotated]
         if not signature.admits(sweep, shadows) or sweep.shadows is not None and not self.is_reusable:
             return None
-        held = [sweep.hold(value) if k in self.kept else value for k, value in enumerate(inputs)] if self.kept else inputs
+        held = (
+            [sweep.hold(value) if k in self.kept else value for k, value in enumerate(inputs)] if self.kept else inputs
+        )
         arrays = signature.array_shadows(sweep, inputs, shadows) if signature.shadowed else ()
         if signature.writes_back:
             results = attempt(self.forward, [k + 1 for k in signature.written], tape, *held, *arrays)
@@ -81,7 +83,16 @@ class ReverseUnit:
             results = self.forward(tape, *held, *arrays)
         return None if results is None else self.record(sweep, self.pullback, tape, inputs, held, shadows, results)
 
-    def record(self, sweep: Reverse, pullback: Any, saved: list, inputs: Sequence[Any], held: Sequence[Any], shadows: list[Any], results: Sequence[Any]) -> Results:
+    def record(
+        self,
+        sweep: Reverse,
+        pullback: Any,
+        saved: list,
+        inputs: Sequence[Any],
+        held: Sequence[Any],
+        shadows: list[Any],
+        results: Sequence[Any],
+    ) -> Results:
         known, values, seeds = list(held), list(inputs), []
         for k, result in enumerate(results):
             position, is_seeded = identify(result, known), k in self.signature.seeded

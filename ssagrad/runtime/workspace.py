@@ -37,7 +37,9 @@ class Workspace:
                     SPARE.append(memory)
 
 
-def arrays_at(memory: np.ndarray, places: Sequence[tuple], lent: Sequence[np.ndarray], inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+def arrays_at(
+    memory: np.ndarray, places: Sequence[tuple], lent: Sequence[np.ndarray], inputs: Sequence[np.ndarray]
+) -> list[np.ndarray]:
     """Results given as `(dtype, address, *shape)`: one of `inputs`, whose copy in `lent` is there, or a new array."""
     found = {(copy.dtype, copy.ctypes.data, *copy.shape): array for copy, array in zip(lent, inputs) if copy.size}
     results = []

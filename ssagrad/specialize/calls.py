@@ -14,7 +14,16 @@ from ssagrad.ir.nodes import NONE, Const, Operand, Value
 from ssagrad.ir.types import OBJECT, Array, Numeric, Scalar, Tuple, kind_of
 from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import intrinsics
-from ssagrad.runtime.binding import MISSING, asks_for_factory, bind, call_plainly, class_attribute, dataclass_fields, is_generated, is_named_tuple
+from ssagrad.runtime.binding import (
+    MISSING,
+    asks_for_factory,
+    bind,
+    call_plainly,
+    class_attribute,
+    dataclass_fields,
+    is_generated,
+    is_named_tuple,
+)
 from ssagrad.runtime.calls import unbound_method
 from ssagrad.runtime.entries import Entry
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
@@ -75,7 +84,9 @@ class Specialiser(Interpreter):
         entry = find_entry(callee)
         if entry and entry.custom:
             raise Untypable(f"`{getattr(callee, '__name__', callee)}` has a rule of the user's")
-        if (handler := HANDLERS.get(id(callee))) and bind(handler, [self, callee, *args], names, lambda *_: None, tuple, dict):
+        if (handler := HANDLERS.get(id(callee))) and bind(
+            handler, [self, callee, *args], names, lambda *_: None, tuple, dict
+        ):
             if (result := call_plainly(handler, [self, callee, *args], names)) is not NotImplemented:
                 return result
         if entry is None and type(callee) is types.FunctionType and is_library_function(callee):
@@ -116,7 +127,11 @@ class Specialiser(Interpreter):
         if not entry.lazy and all(map(self.is_inert, args)):
             if any(map(self.handle_in, [Const(getattr(callee, "__self__", None)), *args[:1]])):
                 return self.call_external(callee, args, names)
-            if callee in (np.linspace, np.arange) or all(isinstance(arg, Const) for arg in args) and callee in (min, max, sum):
+            if (
+                callee in (np.linspace, np.arange)
+                or all(isinstance(arg, Const) for arg in args)
+                and callee in (min, max, sum)
+            ):
                 return self.residual(callee, args, names)
         return self.inline(self.closure_of(entry.definition), args, names)
 
@@ -138,7 +153,11 @@ class Specialiser(Interpreter):
 
     def overwrite(self, array: Any, value: Any) -> None:
         """`array[...] = value`, for an operation that NumPy does in place."""
-        if not isinstance(array.type, Array) or not is_number(value) or not np.can_cast(value.type.dtype, array.type.dtype, "same_kind"):
+        if (
+            not isinstance(array.type, Array)
+            or not is_number(value)
+            or not np.can_cast(value.type.dtype, array.type.dtype, "same_kind")
+        ):
             raise Untypable("a result does not fit the array that it is written to")
         self.call_on(operator.setitem, array, Const(...), value)
 
@@ -149,13 +168,19 @@ class Specialiser(Interpreter):
         if isinstance(value, Record) and value.cls is list:
             value = Items(tuple, tuple(self.parts(value).values()))
         if isinstance(value, Items) and value.cls in (tuple, slice):
-            return value.whole or self.apply(slice if value.cls is slice else intrinsics.make_tuple, *map(self.operand, value.items))
+            return value.whole or self.apply(
+                slice if value.cls is slice else intrinsics.make_tuple, *map(self.operand, value.items)
+            )
         raise Untypable("an object would have to exist at run time")
 
     def taken_apart(self, result: Operand) -> Static:
         if not isinstance(result, Value) or not isinstance(result.type, Tuple):
             return result
-        return Items(tuple, tuple(self.taken_apart(self.unchecked(operator.getitem, result, k)) for k in range(len(result.type.items))), result)
+        return Items(
+            tuple,
+            tuple(self.taken_apart(self.unchecked(operator.getitem, result, k)) for k in range(len(result.type.items))),
+            result,
+        )
 
     def residual(self, callee: Any, args: Sequence[Static], names: tuple[str, ...] = ()) -> Static:
         """Leave a pure call for run time."""
@@ -172,7 +197,9 @@ class Specialiser(Interpreter):
     def call_constant(self, callee: Any, args: list[Static], names: tuple[str, ...]) -> Static:
         if any(isinstance(arg, Const) and callable(arg.value) and not isinstance(arg.value, type) for arg in args):
             raise Untypable("a library's function is run as it is")
-        if is_own_module(getattr(callee, "__module__", None)) and not any(is_number(arg) and isinstance(arg.type, Array) for arg in args):
+        if is_own_module(getattr(callee, "__module__", None)) and not any(
+            is_number(arg) and isinstance(arg.type, Array) for arg in args
+        ):
             # Bookkeeping, whose result has a form that depends on the values.
             try:
                 result = call_plainly(callee, [self.constant(arg) for arg in args], names)
@@ -211,7 +238,11 @@ class Specialiser(Interpreter):
     def text(self, callee: Any, args: Sequence[Static], names: tuple[str, ...] = ()) -> Static:
         """A message or an exception, which can be printed or raised and nothing else."""
         given = [self.printable(arg) for arg in args]
-        folded = fold(callee, given, names) if all(isinstance(arg, Const) and is_immutable(arg.value) for arg in given) else None
+        folded = (
+            fold(callee, given, names)
+            if all(isinstance(arg, Const) and is_immutable(arg.value) for arg in given)
+            else None
+        )
         return folded or self.emit(callee, *given, type=OBJECT, keywords=names)
 
     def construct(self, cls: Any, args: list[Static], names: tuple[str, ...]) -> Static:

@@ -61,7 +61,9 @@ def retype_tuple(spec: Specialiser, _: Any, cls: Const, iterable: Static) -> Sta
 
 @handles(slice, range)
 def bounds(spec: Specialiser, cls: Any, *args: Static) -> Static:
-    if not all(isinstance(arg, Const) or is_number(arg) and kind_of(arg.type) in "iu" and not arg.type.ndim for arg in args):
+    if not all(
+        isinstance(arg, Const) or is_number(arg) and kind_of(arg.type) in "iu" and not arg.type.ndim for arg in args
+    ):
         raise Untypable(f"a bound of a {cls.__name__} may not be an integer")
     if all(isinstance(arg, Const) for arg in args):
         return spec.apply(cls, *args)
@@ -122,7 +124,11 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
     items = spec.elements(owner)
     if items is None:
         return special(spec, owner, "__getitem__", index)
-    if isinstance(index, Value) and index not in spec.guards.inputs and all(is_number(i) and isinstance(i.type, Scalar) for i in items):
+    if (
+        isinstance(index, Value)
+        and index not in spec.guards.inputs
+        and all(is_number(i) and isinstance(i.type, Scalar) for i in items)
+    ):
         if {kind_of(item.type) for item in items} == {"f"}:
             return spec.apply(operator.getitem, spec.apply(primitives.stack_items, *items), index)
     try:
@@ -162,7 +168,10 @@ def set_item(spec: Specialiser, _: Any, owner: Static, index: Static, value: Sta
 @handles(primitives.scatter_add)
 def scatter_add(spec: Specialiser, _: Any, array: Static, index: Static, value: Static) -> Static:
     place = array_index(spec, index)
-    spec.add(primitives.add_to if is_basic_index(place.type) else primitives.scatter_add, [array, place, value_to_store(spec, array, value)])
+    spec.add(
+        primitives.add_to if is_basic_index(place.type) else primitives.scatter_add,
+        [array, place, value_to_store(spec, array, value)],
+    )
     return NONE
 
 
@@ -205,7 +214,10 @@ def contains(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
 @handles(iterators.dict_view)
 def dict_view(spec: Specialiser, _: Any, owner: Record, kind: Const) -> Static:
     pairs = [(Const(key), value) for key, value in spec.parts(owner).items()]
-    return Items(tuple, tuple({"keys": key, "values": value, "items": Items(tuple, (key, value))}[kind.value] for key, value in pairs))
+    return Items(
+        tuple,
+        tuple({"keys": key, "values": value, "items": Items(tuple, (key, value))}[kind.value] for key, value in pairs),
+    )
 
 
 @handles(intrinsics.unpack)
@@ -231,11 +243,22 @@ def make_iterator(spec: Specialiser, _: Any, iterable: Static) -> Static:
 
 @handles(zip)
 def zipped(spec: Specialiser, _: Any, *iterables: Static, strict: Static = Const(False)) -> Static:
-    sources = [spec.indexed(Items(tuple, tuple(spec.collect(each))) if isinstance(each, Generator) else each) for each in iterables]
+    sources = [
+        spec.indexed(Items(tuple, tuple(spec.collect(each))) if isinstance(each, Generator) else each)
+        for each in iterables
+    ]
     lengths = [source.length for source in sources]
-    if not sources or spec.constant(strict) and (len({number(each) for each in lengths}) > 1 or number(lengths[0]) is None):
+    if (
+        not sources
+        or spec.constant(strict)
+        and (len({number(each) for each in lengths}) > 1 or number(lengths[0]) is None)
+    ):
         raise Untypable("`zip` may find iterables of different lengths")
-    return Indexed(spec.call_on(min, Items(tuple, tuple(lengths))), lambda k: Items(tuple, tuple(source.item(k) for source in sources)), spec.region)
+    return Indexed(
+        spec.call_on(min, Items(tuple, tuple(lengths))),
+        lambda k: Items(tuple, tuple(source.item(k) for source in sources)),
+        spec.region,
+    )
 
 
 @handles(enumerate)
@@ -243,7 +266,9 @@ def enumerated(spec: Specialiser, _: Any, iterable: Static, start: Static = Cons
     if isinstance(iterable, Generator):
         return spec.call_on(count_along, iterable, start)
     source = spec.indexed(iterable)
-    return Indexed(source.length, lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k))), spec.region)
+    return Indexed(
+        source.length, lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k))), spec.region
+    )
 
 
 def count_along(iterable: Any, position: int) -> Any:
@@ -262,7 +287,9 @@ def backwards(spec: Specialiser, _: Any, sequence: Static) -> Static:
 @handles(iterators.regroup)
 def regroup(spec: Specialiser, _: Any, combine: Const, iterables: Static, options: Static, named: Record) -> Static:
     keywords = {key: spec.constant(value) for key, value in spec.parts(named).items()}
-    groups = iterators.regroup(combine.value, tuple(map(spec.collect, spec.collect(iterables))), spec.constant(options), keywords)
+    groups = iterators.regroup(
+        combine.value, tuple(map(spec.collect, spec.collect(iterables))), spec.constant(options), keywords
+    )
     found = [Items(tuple, group) for _, group in zip(range(65), groups)]
     if len(found) > 64:
         raise Untypable("there are too many combinations to write out")

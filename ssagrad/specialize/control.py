@@ -39,9 +39,18 @@ class Join:
 
     def join_contents(self, record: Record) -> dict[Any, Static]:
         keys = dict.fromkeys(key for heap in self.heaps for key in heap.get(record, ()))
-        if record.cls in (list, dict) and record.source is None and any(list(heap[record]) != list(keys) for heap in self.heaps):
+        if (
+            record.cls in (list, dict)
+            and record.source is None
+            and any(list(heap[record]) != list(keys) for heap in self.heaps)
+        ):
             raise Untypable(f"a {record.cls.__name__} grows or shrinks in a loop or a branch")
-        return {key: self.join([self.read(record, key, heap) for heap in self.heaps], str(key) if key != "cell_contents" else "") for key in keys}
+        return {
+            key: self.join(
+                [self.read(record, key, heap) for heap in self.heaps], str(key) if key != "cell_contents" else ""
+            )
+            for key in keys
+        }
 
     def read(self, record: Record, key: Any, heap: Heap) -> Static:
         try:
@@ -70,10 +79,14 @@ class Join:
         sides = [as_items(side) for side in sides]
         given = [side for side in sides if side is not UNDEFINED]
         first = given[0]
-        if all(isinstance(side, Items) and (side.cls, len(side.items)) == (first.cls, len(first.items)) for side in given):
+        if all(
+            isinstance(side, Items) and (side.cls, len(side.items)) == (first.cls, len(first.items)) for side in given
+        ):
             columns = zip(*(side.items if side is not UNDEFINED else [side] * len(first.items) for side in sides))
             return Items(first.cls, tuple(self.join(column, name) for column in columns))
-        if all(isinstance(side, Bound) and same(side.function, first.function) for side in given) and len(given) == len(sides):
+        if all(isinstance(side, Bound) and same(side.function, first.function) for side in given) and len(given) == len(
+            sides
+        ):
             return Bound(first.function, self.join([side.receiver for side in sides], name))
         if all(isinstance(side, Record) and side.cls is first.cls for side in given):
             return self.join_by_value(sides, first.cls, name)
@@ -91,7 +104,10 @@ class Join:
             copy = self.copies[tuple(sides)] = Record(cls, frozen=True, by_value=True)
             for side, _ in live:
                 side.frozen = True
-            columns = ([side if side is UNDEFINED else self.read(side, key, heap) for side, heap in zip(sides, self.heaps)] for key in keys[0])
+            columns = (
+                [side if side is UNDEFINED else self.read(side, key, heap) for side, heap in zip(sides, self.heaps)]
+                for key in keys[0]
+            )
             self.heap[copy] = {key: self.join(column, f"{name}_{key}") for key, column in zip(keys[0], columns)}
         return self.copies[tuple(sides)]
 
@@ -105,12 +121,16 @@ def as_items(value: Static) -> Static:
     if isinstance(value, Const) and isinstance(value.value, tuple):
         return Items(type(value.value), tuple(map(Const, value.value)), value)
     if isinstance(value, Const) and isinstance(value.value, slice | range):
-        return Items(type(value.value), (Const(value.value.start), Const(value.value.stop), Const(value.value.step)), value)
+        return Items(
+            type(value.value), (Const(value.value.start), Const(value.value.stop), Const(value.value.step)), value
+        )
     return value
 
 
 class Control(Outside):
-    def branch(self, test: Operand, arms: Sequence[Callable[[], list[Static]]], names: Sequence[str] = ()) -> list[Static]:
+    def branch(
+        self, test: Operand, arms: Sequence[Callable[[], list[Static]]], names: Sequence[str] = ()
+    ) -> list[Static]:
         if isinstance(test, Const):
             return arms[0 if test.value else 1]()
         before, loc, regions, ends = self.heap, self.loc, [Region(), Region()], []
@@ -124,7 +144,9 @@ class Control(Outside):
         self.loc = loc
         if len(ends) < 2:
             # What survives a check needs no region: it simply follows.
-            self.add(Form.IF, [test], regions=[Region() if ends and region is ends[0][0] else region for region in regions])
+            self.add(
+                Form.IF, [test], regions=[Region() if ends and region is ends[0][0] else region for region in regions]
+            )
             if not ends:
                 raise Unreachable
             region, (values, self.heap) = ends[0]
@@ -169,6 +191,11 @@ class Control(Outside):
         with self.inside(region):
             region.results = [FALSE if stop is UNDEFINED else stop, *end.given_by(-1)]
         args = end.given_by(0)
-        self.add(Form.WHILE if iterable is None else Form.FOR, args if iterable is None else [iterable, *args], end.phis, [region])
+        self.add(
+            Form.WHILE if iterable is None else Form.FOR,
+            args if iterable is None else [iterable, *args],
+            end.phis,
+            [region],
+        )
         self.heap = end.heap
         return end.values

@@ -29,14 +29,21 @@ def is_leaf(value: Static) -> bool:
     return is_number(value) and kind_of(value.type) != "b"
 
 
-def rebuild(spec: Specialiser, value: Static, change: Callable[[Any], Static], keep: bool = True, depth: int = 0) -> Static:
+def rebuild(
+    spec: Specialiser, value: Static, change: Callable[[Any], Static], keep: bool = True, depth: int = 0
+) -> Static:
     """A structure like `value` with each leaf changed. This is `runtime.structures.Layout`, at specialisation time."""
     value = as_items(value)
     if is_leaf(value):
         return change(value)
     if isinstance(value, Unknown) or depth > 16:
         raise Untypable("an argument holds something that is not followed")
-    if not (isinstance(value, Items) and issubclass(value.cls, tuple) or isinstance(value, Record) and not callable_only(value)):
+    if not (
+        isinstance(value, Items)
+        and issubclass(value.cls, tuple)
+        or isinstance(value, Record)
+        and not callable_only(value)
+    ):
         return value if keep else NONE
     is_object = value.cls not in (tuple, list, dict)
     counts = counts_of(value.cls) if is_object else ()
@@ -60,7 +67,13 @@ def leaves_of(spec: Specialiser, value: Static) -> list[Any]:
 def records_in(spec: Specialiser, value: Static) -> Iterator[Record]:
     if isinstance(value, Record) and not callable_only(value):
         yield value
-    for part in value.items if isinstance(value, Items) else spec.heap.get(value, value.loaded).values() if isinstance(value, Record) else ():
+    for part in (
+        value.items
+        if isinstance(value, Items)
+        else spec.heap.get(value, value.loaded).values()
+        if isinstance(value, Record)
+        else ()
+    ):
         yield from records_in(spec, part)
 
 
@@ -95,14 +108,27 @@ class Nested:
         if any(not function.body.ops for function in callees(region)):
             raise Untypable("a derivative is taken of a recursion from inside it")
         made = {*region.params, *(value for op in region.ops for value in op.results)}
-        self.escaping = [value for value in dict.fromkeys(values_in([result, *(part for parts in spec.heap.values() for part in parts.values())])) if value in made]
+        self.escaping = [
+            value
+            for value in dict.fromkeys(
+                values_in([result, *(part for parts in spec.heap.values() for part in parts.values())])
+            )
+            if value in made
+        ]
         region.results = [*outputs, *self.escaping]
         close_over(region)
         aliases = Aliases(region)
         arrays = [value for value in (*region.params, *region.free()) if isinstance(value.type, Array)]
         origins = [spec.variables.get(value, value) for value in arrays]
-        apart = len(arrays) == 1 or len(set(origins)) == len(origins) and all(isinstance(each, Const) or each in spec.guards.inputs for each in origins)
-        if any(aliases.is_written(value) and (not apart or isinstance(origin, Const)) for value, origin in zip(arrays, origins)):
+        apart = (
+            len(arrays) == 1
+            or len(set(origins)) == len(origins)
+            and all(isinstance(each, Const) or each in spec.guards.inputs for each in origins)
+        )
+        if any(
+            aliases.is_written(value) and (not apart or isinstance(origin, Const))
+            for value, origin in zip(arrays, origins)
+        ):
             raise Untypable("an array that is written may be reached in two ways")
 
     def export(self, results: list[Operand], result: Static) -> Static:
@@ -116,11 +142,17 @@ class Nested:
 
 def values_in(statics: Any) -> Iterator[Value]:
     for static in statics:
-        yield from values_in(static.items) if isinstance(static, Items) else [static] if isinstance(static, Value) else ()
+        yield from (
+            values_in(static.items) if isinstance(static, Items) else [static] if isinstance(static, Value) else ()
+        )
 
 
 def replaced(value: Static, mapping: dict[Value, Operand]) -> Static:
-    return Items(value.cls, tuple(replaced(item, mapping) for item in value.items)) if isinstance(value, Items) else mapping.get(value, value)
+    return (
+        Items(value.cls, tuple(replaced(item, mapping) for item in value.items))
+        if isinstance(value, Items)
+        else mapping.get(value, value)
+    )
 
 
 def like(spec: Specialiser, leaf: Operand, derivative: Operand, taken: set[Any], aliases: Aliases) -> Operand:
@@ -129,19 +161,37 @@ def like(spec: Specialiser, leaf: Operand, derivative: Operand, taken: set[Any],
         is_fresh = isinstance(derivative, Value) and aliases.root(derivative) is derivative and derivative not in taken
         taken.add(derivative)
         if leaf.type.dtype not in (np.float64, np.complex128) or derivative.type != leaf.type:
-            return spec.unchecked(primitives.convert, derivative, leaf.type.dtype if kind_of(leaf.type) in "fc" else np.dtype(float))
+            return spec.unchecked(
+                primitives.convert, derivative, leaf.type.dtype if kind_of(leaf.type) in "fc" else np.dtype(float)
+            )
         return derivative if is_fresh else spec.emit(np.ndarray.copy, derivative, type=leaf.type)
     cls = class_of(leaf) if len(classes_of(leaf)) == 1 else complex if kind_of(leaf.type) == "c" else float
     if cls is complex:
         raise Untypable("a Python complex number is being differentiated")
-    return spec.unchecked(primitives.convert, derivative, np.dtype(cls)) if issubclass(cls, np.inexact) else spec.unchecked(float, derivative)
+    return (
+        spec.unchecked(primitives.convert, derivative, np.dtype(cls))
+        if issubclass(cls, np.inexact)
+        else spec.unchecked(float, derivative)
+    )
 
 
-def finished(spec: Specialiser, start: int, leaves: list[Operand], derivatives: list[Operand], others: list[Operand]) -> Iterator[Operand]:
+def finished(
+    spec: Specialiser, start: int, leaves: list[Operand], derivatives: list[Operand], others: list[Operand]
+) -> Iterator[Operand]:
     """`like` for each derivative. The operations from `start` on made them, along with `others`."""
     made = Region(ops=spec.region.ops[start:])
     aliases = Aliases(made)
-    shared = [*made.free(), *others, *(view for op in made.walk() if op.regions or op.prim is not np.zeros for view in op.results if aliases.root(view) in aliases.joined)]
+    shared = [
+        *made.free(),
+        *others,
+        *(
+            view
+            for op in made.walk()
+            if op.regions or op.prim is not np.zeros
+            for view in op.results
+            if aliases.root(view) in aliases.joined
+        ),
+    ]
     taken = {value for value in derivatives if any(aliases.root(value) is aliases.root(other) for other in shared)}
     taken |= {value for value in derivatives if value not in set(made.defined())}
     return iter([like(spec, leaf, derivative, taken, aliases) for leaf, derivative in zip(leaves, derivatives)])
@@ -150,7 +200,9 @@ def finished(spec: Specialiser, start: int, leaves: list[Operand], derivatives: 
 @handles(arguments.locate_wrt)
 def locate_wrt(spec: Specialiser, locate: Any, function: Static, wrt: Static, count: Static, names: Static) -> Static:
     wanted = spec.constant(wrt)
-    is_positional = all(type(each) is int and 0 <= each < count.value for each in (wanted if isinstance(wanted, tuple) else [wanted]))
+    is_positional = all(
+        type(each) is int and 0 <= each < count.value for each in (wanted if isinstance(wanted, tuple) else [wanted])
+    )
     source = getattr(function, "source", None)
     if not is_positional and source is None:
         raise Untypable("`wrt` names a parameter of a function made in the call")
@@ -164,7 +216,16 @@ def locate_wrt(spec: Specialiser, locate: Any, function: Static, wrt: Static, co
 
 
 @handles(drivers.value_and_gradients)
-def value_and_gradients(spec: Specialiser, _: Any, program: Static, function: Static, args: Static, names: Static, positions: Static, has_aux: Static) -> Static:
+def value_and_gradients(
+    spec: Specialiser,
+    _: Any,
+    program: Static,
+    function: Static,
+    args: Static,
+    names: Static,
+    positions: Static,
+    has_aux: Static,
+) -> Static:
     given, wanted = spec.collect(args), spec.constant(positions)
     nested = Nested(spec, given, wanted)
     result = nested.run(function, spec.constant(names))
@@ -175,7 +236,10 @@ def value_and_gradients(spec: Specialiser, _: Any, program: Static, function: St
     start = len(spec.region.ops)
     results, cotangents = inline_pullback(spec, nested.region, nested.inputs, [Const(1.0)], spec.frugal)
     result, fresh = nested.export(results, result), finished(spec, start, nested.inputs, cotangents, results)
-    gradients = {position: rebuild(spec, given[position], lambda _: next(fresh), keep=False) for position in dict.fromkeys(wanted)}
+    gradients = {
+        position: rebuild(spec, given[position], lambda _: next(fresh), keep=False)
+        for position in dict.fromkeys(wanted)
+    }
     if len(gradients) < len(wanted):
         raise Untypable("an argument is asked for twice")
     return Items(tuple, (result, Items(tuple, tuple(gradients.values()))))
@@ -187,19 +251,32 @@ def matching(spec: Specialiser, value: Static, tangent: Static) -> list[Operand 
     if isinstance(tangent, Const) and tangent.value is None:
         return [None] * len(leaves_of(spec, value))
     if is_leaf(value):
-        if not is_leaf(tangent) or tangent.type.ndim != value.type.ndim or kind_of(tangent.type) == "c" != kind_of(value.type):
+        if (
+            not is_leaf(tangent)
+            or tangent.type.ndim != value.type.ndim
+            or kind_of(tangent.type) == "c" != kind_of(value.type)
+        ):
             raise Untypable("a tangent does not have the form of its argument")
         return [tangent]
     if not isinstance(value, Items | Record):
         return []
-    own, given = (dict(enumerate(each.items)) if isinstance(each, Items) else spec.parts(each) if isinstance(each, Record) else None for each in (value, tangent))
+    own, given = (
+        dict(enumerate(each.items))
+        if isinstance(each, Items)
+        else spec.parts(each)
+        if isinstance(each, Record)
+        else None
+        for each in (value, tangent)
+    )
     if given is None or own.keys() != given.keys() or counts_of(value.cls):  # type: ignore[union-attr]
         raise Untypable("a tangent does not have the form of its argument")
     return [leaf for key, part in own.items() for leaf in matching(spec, part, given[key])]  # type: ignore[union-attr]
 
 
 @handles(drivers.value_and_tangent)
-def value_and_tangent(spec: Specialiser, _: Any, program: Static, function: Static, args: Static, tangents: Static) -> Static:
+def value_and_tangent(
+    spec: Specialiser, _: Any, program: Static, function: Static, args: Static, tangents: Static
+) -> Static:
     given, directions = spec.collect(args), spec.collect(tangents)
     if len(given) != len(directions):
         raise Untypable("the arguments and the tangents differ in number")
@@ -216,7 +293,10 @@ def value_and_tangent(spec: Specialiser, _: Any, program: Static, function: Stat
     optimise(region)
     transform = Tangents(spec, region, [param for param, seed in zip(region.params, seeds) if seed is not None])
     derived, spec.derived = spec.derived, True
-    for value, leaf, seed in [*zip(region.params, nested.inputs, seeds), *((free, free, None) for free in region.free())]:
+    for value, leaf, seed in [
+        *zip(region.params, nested.inputs, seeds),
+        *((free, free, None) for free in region.free()),
+    ]:
         if seed is not None:
             seed = transform.fit(spec.apply(operator.mul, seed, 1.0) if kind_of(seed.type) not in "fc" else seed, value)
             transform.tangents[value] = spec.copy(seed) if transform.in_memory(value) else seed

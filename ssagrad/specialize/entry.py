@@ -27,7 +27,9 @@ for handlers in ("objects", "containers", "operators", "derivatives", "jacobians
 class Specialisation:
     """Typed IR for one call, from the inputs that the guards fetch to the numbers that the outputs need."""
 
-    def __init__(self, name: str, guards: Guards, run: Callable[[Specialiser], list[Static]], frugal: bool = False) -> None:
+    def __init__(
+        self, name: str, guards: Guards, run: Callable[[Specialiser], list[Static]], frugal: bool = False
+    ) -> None:
         spec = Specialiser(guards, frugal)
         try:
             results = run(spec)

@@ -76,12 +76,19 @@ class Guards:
         name = self.assign(hint, f"{parent.name}.{key}" if is_attribute else template.format(parent.name, key_text))
         source = Source(name, self.scope[name], hint)
         if self.sweep and not isinstance(source.example, SHADOWLESS):
-            found = parent.shadow if isinstance(parent.example, tuple) else f"sweep.find({parent.name}, {parent.shadow})"
+            found = (
+                parent.shadow if isinstance(parent.example, tuple) else f"sweep.find({parent.name}, {parent.shadow})"
+            )
             source.shadow = self.assign(f"s_{hint}", f"{self.spell(part_shadow)}({found}, {key_text})")
         return source
 
     def item(self, parent: Source, key: Any) -> Source:
-        return self.part(parent, "{}[{}]", key, key if syntax.is_name(key) else f"{parent.hint}_{key if type(key) is int else 'item'}")
+        return self.part(
+            parent,
+            "{}[{}]",
+            key,
+            key if syntax.is_name(key) else f"{parent.hint}_{key if type(key) is int else 'item'}",
+        )
 
     def attribute(self, parent: Source, name: str) -> Source:
         return self.part(parent, "getattr({}, {})", name, name.strip("_"))

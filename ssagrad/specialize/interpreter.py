@@ -18,7 +18,18 @@ from ssagrad.runtime.binding import MISSING, bind, class_attribute
 from ssagrad.runtime.origins import is_own_module
 from ssagrad.specialize.control import Control, Join, Unreachable, as_items
 from ssagrad.specialize.guards import Guards
-from ssagrad.specialize.static import MOST_ITEMS, UNKNOWN, Closure, Generator, Indexed, Items, Record, Static, Unknown, is_number
+from ssagrad.specialize.static import (
+    MOST_ITEMS,
+    UNKNOWN,
+    Closure,
+    Generator,
+    Indexed,
+    Items,
+    Record,
+    Static,
+    Unknown,
+    is_number,
+)
 
 MOST_STEPS = 400_000
 MOST_NESTED_CALLS = 60
@@ -83,7 +94,9 @@ class Interpreter(Control):
             case Form.WHILE:
                 return self.repeat(None, args, lambda _, carried: self.trip(op, carried, frame), names)
             case Form.FOR:
-                return self.iterate(args[0], args[1:], lambda item, carried: self.trip(op, [item, *carried], frame), names, frame.is_own)
+                return self.iterate(
+                    args[0], args[1:], lambda item, carried: self.trip(op, [item, *carried], frame), names, frame.is_own
+                )
             case Form.RAISE if all(isinstance(arg, Const | Value) for arg in args):
                 self.add(Form.RAISE, args)
                 raise Unreachable
@@ -92,7 +105,9 @@ class Interpreter(Control):
                 return [NONE]
             case Form():
                 raise Untypable(f"`{op.prim.value}` is not specialised")
-        return [self.call(args[0], args[1:], op.keywords) if op.prim is operator.call else self.call(Const(op.prim), args)]
+        return [
+            self.call(args[0], args[1:], op.keywords) if op.prim is operator.call else self.call(Const(op.prim), args)
+        ]
 
     def trip(self, op: Op, args: list[Static], frame: Frame) -> list[Static]:
         item = op.regions[0].params[0] if op.prim is Form.FOR else None
@@ -106,11 +121,18 @@ class Interpreter(Control):
             return Const(bool(value.value))
         if is_number(value):
             return value
-        if isinstance(value, Items) and issubclass(value.cls, tuple) or isinstance(value, Record) and value.cls in (list, dict):
+        if (
+            isinstance(value, Items)
+            and issubclass(value.cls, tuple)
+            or isinstance(value, Record)
+            and value.cls in (list, dict)
+        ):
             return Const(bool(self.elements(value)))
         if isinstance(value, Value | Items | Unknown):
             raise Untypable("a test cannot be followed")
-        if isinstance(value, Record) and any(class_attribute(value.cls, name) is not MISSING for name in ("__bool__", "__len__")):
+        if isinstance(value, Record) and any(
+            class_attribute(value.cls, name) is not MISSING for name in ("__bool__", "__len__")
+        ):
             raise Untypable("an object is used as a test")
         return Const(True)
 
@@ -141,17 +163,29 @@ class Interpreter(Control):
         value = as_items(value)
         if isinstance(value, Items) and value.cls is range:
             start, _, step = value.items
-            length = self.apply(len, self.apply(range, *value.items)) if all(isinstance(i, Const) for i in value.items) else self.range_length(*value.items)
+            length = (
+                self.apply(len, self.apply(range, *value.items))
+                if all(isinstance(i, Const) for i in value.items)
+                else self.range_length(*value.items)
+            )
             return Indexed(length, lambda k: self.unchecked(operator.add, start, self.unchecked(operator.mul, k, step)))
         items = self.elements(value)
         if items is None:
             raise Untypable("this kind of iteration is not specialised")
-        return Indexed(Const(len(items)), lambda position: self.call_on(operator.getitem, Items(tuple, tuple(items)), position))
+        return Indexed(
+            Const(len(items)), lambda position: self.call_on(operator.getitem, Items(tuple, tuple(items)), position)
+        )
 
     def range_length(self, start: Operand, stop: Operand, step: Operand) -> Operand:
         if number(step) not in (1, -1):
-            return self.call_on(max, Const(0), self.apply(operator.neg, self.apply(operator.floordiv, self.apply(operator.sub, start, stop), step)))
-        return self.call_on(max, Const(0), self.unchecked(operator.sub, *((stop, start) if number(step) == 1 else (start, stop))))
+            return self.call_on(
+                max,
+                Const(0),
+                self.apply(operator.neg, self.apply(operator.floordiv, self.apply(operator.sub, start, stop), step)),
+            )
+        return self.call_on(
+            max, Const(0), self.unchecked(operator.sub, *((stop, start) if number(step) == 1 else (start, stop)))
+        )
 
     def unchecked(self, prim: Any, *args: Any) -> Operand:
         """An operation that is known not to raise."""
@@ -161,12 +195,16 @@ class Interpreter(Control):
         finally:
             self.derived = derived
 
-    def iterate(self, iterable: Static, initial: list[Static], body: Callable, names: Sequence[str] = (), unroll: bool = True) -> list[Static]:
+    def iterate(
+        self, iterable: Static, initial: list[Static], body: Callable, names: Sequence[str] = (), unroll: bool = True
+    ) -> list[Static]:
         """A `for` loop. One over a tuple or the like is written out, since its items need not be alike."""
         if isinstance(iterable, Generator):
             return self.drain(self.consume(iterable), initial, body)
         if isinstance(iterable, Record) and iterable.cls not in (list, dict):
-            return self.iterate(self.call(self.call_on(getattr, iterable, Const("__iter__")), []), initial, body, names, unroll)
+            return self.iterate(
+                self.call(self.call_on(getattr, iterable, Const("__iter__")), []), initial, body, names, unroll
+            )
         counted = as_items(iterable)
         is_range = isinstance(counted, Items) and counted.cls is range
         if is_range and not (unroll and isinstance(iterable, Const) and len(iterable.value) <= MOST_ITEMS):
@@ -186,14 +224,26 @@ class Interpreter(Control):
         steps = self.emit(range, source.length, type=ir_types.RANGE)
         return self.repeat(steps, initial, lambda position, carried: body(source.item(position), carried), names)
 
-    def write_out(self, iterable: Static, items: list[Static], start: int, carried: list[Static], body: Callable, names: Sequence[str]) -> list[Static]:
+    def write_out(
+        self,
+        iterable: Static,
+        items: list[Static],
+        start: int,
+        carried: list[Static],
+        body: Callable,
+        names: Sequence[str],
+    ) -> list[Static]:
         before = self.heap.get(iterable) if isinstance(iterable, Record) else None
         for position in range(start, len(items)):
             stop, *carried = body(items[position], carried)
             if isinstance(iterable, Record) and self.heap.get(iterable) is not before:
                 raise Untypable("a container changes while it is iterated")
             if isinstance(stop, Value):
-                return self.branch(stop, [lambda: carried, lambda: self.write_out(iterable, items, position + 1, carried, body, names)], names)
+                return self.branch(
+                    stop,
+                    [lambda: carried, lambda: self.write_out(iterable, items, position + 1, carried, body, names)],
+                    names,
+                )
             if stop.value:
                 break
         return carried
@@ -230,20 +280,43 @@ class Interpreter(Control):
         def part(name: str) -> Static:
             value = getattr(function, name)
             if name == "__closure__":
-                return Items(tuple, tuple(self.new_record(types.CellType, {"cell_contents": Const(cell.cell_contents)}) for cell in value))
-            return self.new_record(dict, {key: Const(item) for key, item in value.items()}) if type(value) is dict else Const(value)
+                return Items(
+                    tuple,
+                    tuple(
+                        self.new_record(types.CellType, {"cell_contents": Const(cell.cell_contents)}) for cell in value
+                    ),
+                )
+            return (
+                self.new_record(dict, {key: Const(item) for key, item in value.items()})
+                if type(value) is dict
+                else Const(value)
+            )
 
         return Closure(function.__code__, function.__globals__, part)
 
     def bind(self, closure: Closure, args: Sequence[Static], names: tuple[str, ...]) -> list[Static]:
         code = closure.code
-        if not names and len(args) == code.co_argcount and not code.co_kwonlyargcount and not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
+        if (
+            not names
+            and len(args) == code.co_argcount
+            and not code.co_kwonlyargcount
+            and not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+        ):
             return list(args)
         defaults, named = closure.part("__defaults__"), closure.part("__kwdefaults__")
         function = types.SimpleNamespace(
-            __code__=code, __defaults__=self.elements(defaults), __kwdefaults__=self.parts(named) if isinstance(named, Record) else None
+            __code__=code,
+            __defaults__=self.elements(defaults),
+            __kwdefaults__=self.parts(named) if isinstance(named, Record) else None,
         )
-        bound = bind(function, args, names, lambda _, value: value, lambda items: Items(tuple, tuple(items)), lambda parts: self.new_record(dict, parts))
+        bound = bind(
+            function,
+            args,
+            names,
+            lambda _, value: value,
+            lambda items: Items(tuple, tuple(items)),
+            lambda parts: self.new_record(dict, parts),
+        )
         if bound is None:
             raise Untypable(f"`{code.co_name}` does not take these arguments")
         return bound
@@ -308,7 +381,11 @@ class Interpreter(Control):
                     result = self.run(source.body, own, Frame({}, False))[0]
                 except Unreachable:
                     raise Untypable("a recursion has no end") from None
-            if any(self.heap.get(record) is not heap.get(record) for record in (*heap, *self.heap) if record in heap or record.source):
+            if any(
+                self.heap.get(record) is not heap.get(record)
+                for record in (*heap, *self.heap)
+                if record in heap or record.source
+            ):
                 raise Untypable("a recursive function changes an object")
             before = self.result_join(recursion).outline if recursion.results else None
             recursion.results.append(result)
@@ -340,7 +417,11 @@ class Interpreter(Control):
 def numbers_in(values: Sequence[Static]) -> list[Any]:
     """The numbers and arrays in nested tuples."""
     parts = map(as_items, values)
-    return [leaf for part in parts for leaf in (numbers_in(part.items) if isinstance(part, Items) else [part] if is_number(part) else [])]
+    return [
+        leaf
+        for part in parts
+        for leaf in (numbers_in(part.items) if isinstance(part, Items) else [part] if is_number(part) else [])
+    ]
 
 
 def with_numbers(value: Static, numbers: Any) -> Static:

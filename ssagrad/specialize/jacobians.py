@@ -26,7 +26,9 @@ def by_columns(function: Any, x: Any, y: Any) -> Any:
 def by_rows(function: Any, x: Any, y: Any) -> Any:
     rows = np.empty((np.size(y), np.size(x)))
     for k in range(np.size(y)):
-        rows[k] = np.ravel(drivers.value_and_gradients(None, lambda x: np.ravel(function(x))[k], (x,), (), (0,), False)[1][0])
+        rows[k] = np.ravel(
+            drivers.value_and_gradients(None, lambda x: np.ravel(function(x))[k], (x,), (), (0,), False)[1][0]
+        )
     return rows
 
 
@@ -41,15 +43,28 @@ def jacobian_at(function: Any, args: tuple, names: tuple[str, ...], wrt: int, mo
 
 
 @handles(jacobians.jacobians)
-def typed_jacobian(spec: Specialiser, _: Any, program: Static, function: Static, args: Static, names: Static, wrt: Static, mode: Static) -> Static:
+def typed_jacobian(
+    spec: Specialiser, _: Any, program: Static, function: Static, args: Static, names: Static, wrt: Static, mode: Static
+) -> Static:
     given, position, heap, start = spec.collect(args), spec.constant(wrt), dict(spec.heap), len(spec.region.ops)
-    if isinstance(position, tuple) or not is_number(x := given[position]) or not isinstance(x.type, Array) or x.type.dtype != float:
+    if (
+        isinstance(position, tuple)
+        or not is_number(x := given[position])
+        or not isinstance(x.type, Array)
+        or x.type.dtype != float
+    ):
         raise Untypable("a Jacobian is taken by something other than an array of floats")
     y = spec.call(function, given, spec.constant(names))
     call = Region(ops=spec.region.ops[start:])
     aliases = Aliases(call)
-    changes_objects = any(spec.heap[record] is not heap.get(record) for record in spec.heap if record in heap or record.source)
-    if changes_objects or any(map(aliases.is_written, call.free())) or any(op.prim is intrinsics.external for op in all_ops(call)):
+    changes_objects = any(
+        spec.heap[record] is not heap.get(record) for record in spec.heap if record in heap or record.source
+    )
+    if (
+        changes_objects
+        or any(map(aliases.is_written, call.free()))
+        or any(op.prim is intrinsics.external for op in all_ops(call))
+    ):
         raise Untypable("a function with effects must run only once")
     if not is_number(y) or y.type.dtype != float:
         raise Untypable("a Jacobian is taken of something other than floats")

@@ -20,7 +20,20 @@ from ssagrad.runtime.origins import is_library_module, is_own_module
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.control import as_items
 from ssagrad.specialize.guards import Source
-from ssagrad.specialize.static import UNKNOWN, Bound, Closure, Items, Record, Static, Super, Unknown, class_of, classes_of, is_number, same
+from ssagrad.specialize.static import (
+    UNKNOWN,
+    Bound,
+    Closure,
+    Items,
+    Record,
+    Static,
+    Super,
+    Unknown,
+    class_of,
+    classes_of,
+    is_number,
+    same,
+)
 
 
 def is_fixed_module(name: Any) -> bool:
@@ -74,7 +87,9 @@ def store_cell(spec: Specialiser, _: Any, cell: Record, value: Static) -> Static
 
 
 @handles(intrinsics.make_function)
-def make_function(spec: Specialiser, _: Any, parent: Closure, path: Const, defaults: Static, named: Static, *cells: Record) -> Static:
+def make_function(
+    spec: Specialiser, _: Any, parent: Closure, path: Const, defaults: Static, named: Static, *cells: Record
+) -> Static:
     parts = {"__closure__": Items(tuple, cells), "__defaults__": defaults, "__kwdefaults__": named}
     return Closure(intrinsics.nested_code(parent.code, path.value), parent.namespace, parts.__getitem__)
 
@@ -87,7 +102,9 @@ def apply(spec: Specialiser, _: Any, callee: Static, args: Record, named: Record
 
 @handles(functools.partial)
 def partial(spec: Specialiser, _: Any, function: Static, /, *args: Static, **named: Static) -> Static:
-    return spec.new_record(functools.partial, {"func": function, "args": Items(tuple, args), "keywords": spec.new_record(dict, named)})
+    return spec.new_record(
+        functools.partial, {"func": function, "args": Items(tuple, args), "keywords": spec.new_record(dict, named)}
+    )
 
 
 @handles(types.SimpleNamespace)
@@ -162,7 +179,12 @@ def get_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static, d
         value = owner.value
         if isinstance(value, types.ModuleType) and not is_fixed_module(value.__name__):
             return spec.load(spec.namespace(vars(value)), name)
-        if isinstance(value, type) and not is_fixed_module(value.__module__) and class_attribute(value, name) is not MISSING and not issubclass(value, enum.Enum):
+        if (
+            isinstance(value, type)
+            and not is_fixed_module(value.__module__)
+            and class_attribute(value, name) is not MISSING
+            and not issubclass(value, enum.Enum)
+        ):
             return from_class(spec, None, value, name)
         if not isinstance(value, tuple | str) and hasattr(value, name):
             return fixed(spec, getattr(value, name))
@@ -172,12 +194,18 @@ def get_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static, d
     cls = class_of(owner)
     if name == "__class__":
         return ask_type(spec, type, owner)
-    if isinstance(owner, Items) and name in (fields := cls._fields if is_named_tuple(cls) else ("start", "stop", "step")):
+    if isinstance(owner, Items) and name in (
+        fields := cls._fields if is_named_tuple(cls) else ("start", "stop", "step")
+    ):
         return owner.items[fields.index(name)]
     if isinstance(owner, Record) and cls not in (list, dict):
         member = class_attribute(cls, name)
         is_slot = type(member) is types.MemberDescriptorType
-        if is_slot or not hasattr(member, "__set__") and (member is MISSING and not hasattr(cls, "__getattr__") or spec.holds(owner, name)):
+        if (
+            is_slot
+            or not hasattr(member, "__set__")
+            and (member is MISSING and not hasattr(cls, "__getattr__") or spec.holds(owner, name))
+        ):
             return spec.load(owner, name)
     return from_class(spec, owner, cls, name)
 
@@ -191,7 +219,9 @@ def set_attribute(spec: Specialiser, callee: Any, owner: Static, attribute: Stat
         return spec.call(from_class(spec, owner, owner.cls, "__setattr__"), [attribute, value])
     member = class_attribute(owner.cls, name)
     if type(member) is property:
-        return spec.call(spec.admit(spec.guards.attribute(class_member(spec, owner.cls, name)[1], "fset")), [owner, value])  # type: ignore[arg-type]
+        return spec.call(
+            spec.admit(spec.guards.attribute(class_member(spec, owner.cls, name)[1], "fset")), [owner, value]
+        )  # type: ignore[arg-type]
     if type(member) is not types.MemberDescriptorType and (hasattr(member, "__set__") or not owner.cls.__dictoffset__):
         raise Untypable(f"the attribute `{name}` cannot simply be stored")
     spec.store(owner, name, value)
@@ -249,7 +279,9 @@ def is_callable(spec: Specialiser, _: Any, value: Static) -> Static:
 
 @handles(intrinsics.is_sequence, intrinsics.is_mapping)
 def is_container(spec: Specialiser, question: Any, value: Static) -> Static:
-    return agreed(value, lambda cls: issubclass(cls, (tuple, list, range) if question is intrinsics.is_sequence else dict))
+    return agreed(
+        value, lambda cls: issubclass(cls, (tuple, list, range) if question is intrinsics.is_sequence else dict)
+    )
 
 
 @handles(hasattr)
@@ -258,7 +290,10 @@ def has_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static) -
     if isinstance(owner, Const):
         return Const(hasattr(owner.value, name))
     if isinstance(owner, Record) and owner.cls not in (list, dict):
-        if hasattr(owner.cls, "__getattr__") or type(class_attribute(owner.cls, name)) in (property, types.MemberDescriptorType):
+        if hasattr(owner.cls, "__getattr__") or type(class_attribute(owner.cls, name)) in (
+            property,
+            types.MemberDescriptorType,
+        ):
             raise Untypable("whether an attribute exists cannot be told in advance")
         if spec.holds(owner, name):
             return Const(True)
@@ -273,6 +308,13 @@ def is_same(spec: Specialiser, test: Any, first: Static, second: Static) -> Stat
     if len(singletons) == 2 or first is second:
         return Const(same(first, second) == (test is operator.is_))
     other = second if singletons and singletons[0] is first else first
-    if singletons and (not is_number(other) and not isinstance(other, Closure) or not is_number(singletons[0]) and not callable(singletons[0].value) or is_number(other) and type(singletons[0].value) not in classes_of(other)):
+    if singletons and (
+        not is_number(other)
+        and not isinstance(other, Closure)
+        or not is_number(singletons[0])
+        and not callable(singletons[0].value)
+        or is_number(other)
+        and type(singletons[0].value) not in classes_of(other)
+    ):
         return Const(test is operator.is_not)
     raise Untypable("the identity of an object is not followed")

@@ -25,7 +25,9 @@ BITWISE = {operator.and_, operator.or_, operator.xor, operator.lshift, operator.
 
 
 def is_text(value: Static) -> bool:
-    return isinstance(value, Const) and isinstance(value.value, str) or isinstance(value, Value) and value.type is OBJECT
+    return (
+        isinstance(value, Const) and isinstance(value.value, str) or isinstance(value, Value) and value.type is OBJECT
+    )
 
 
 def is_sequence(value: Static) -> bool:
@@ -49,7 +51,15 @@ def binary(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
         return spec.text(function, [a, b])
     for method, swapped in operator_methods(function, class_of(a), class_of(b)):
         own, other = (b, a) if swapped else (a, b)
-        if is_number(own) and not is_array(own) and not hasattr(class_of(other), "__len__") or type(method) is types.WrapperDescriptorType and is_sequence(other) and function is operator.mul and is_number(own):
+        if (
+            is_number(own)
+            and not is_array(own)
+            and not hasattr(class_of(other), "__len__")
+            or type(method) is types.WrapperDescriptorType
+            and is_sequence(other)
+            and function is operator.mul
+            and is_number(own)
+        ):
             continue
         if is_number(own) or type(method) is not types.FunctionType and not find_entry(method):
             break
@@ -70,7 +80,11 @@ def are_equal(spec: Specialiser, a: Static, b: Static) -> Static:
             equal = test if isinstance(equal, Const) and equal.value else spec.apply(operator.and_, equal, test)
         return equal
     for scalar, other in ((a, b), (b, a)):
-        if (is_number(scalar) and not is_array(scalar) or isinstance(scalar, Items)) and isinstance(other, Const) and isinstance(other.value, str | None):
+        if (
+            (is_number(scalar) and not is_array(scalar) or isinstance(scalar, Items))
+            and isinstance(other, Const)
+            and isinstance(other.value, str | None)
+        ):
             return Const(False)
     raise Untypable("objects are compared")
 

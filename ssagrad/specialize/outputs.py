@@ -42,11 +42,18 @@ class Outputs:
                 self.leaves[value] = self.variables(value.name or "result")
             return self.leaves[value]
         if isinstance(value, Items):
-            items, shadows = self.display([self.spell(item) for item in value.items], "({}" + "," * (len(value.items) == 1) + ")")
+            items, shadows = self.display(
+                [self.spell(item) for item in value.items], "({}" + "," * (len(value.items) == 1) + ")"
+            )
             if value.cls in (slice, range):
                 return f"{value.cls.__name__}{items}", "None"
             return items if value.cls is tuple else f"{self.guards.spell(value.cls)}._make({items})", shadows
-        if not isinstance(value, Record) or value.by_value or value.cls.__module__ == "functools" or value.cls is types.CellType:
+        if (
+            not isinstance(value, Record)
+            or value.by_value
+            or value.cls.__module__ == "functools"
+            or value.cls is types.CellType
+        ):
             raise Untypable("something that was made here would have to exist afterwards")
         if value not in self.built:
             self.built[value] = None
@@ -57,12 +64,17 @@ class Outputs:
 
     def display(self, parts: list[Texts], template: str, prefixes: Any = None) -> Texts:
         prefixes = prefixes or [""] * len(parts)
-        value, shadow = (template.format(", ".join(prefix + part[k] for prefix, part in zip(prefixes, parts))) for k in (0, 1))
+        value, shadow = (
+            template.format(", ".join(prefix + part[k] for prefix, part in zip(prefixes, parts))) for k in (0, 1)
+        )
         return value, shadow if any(part[1] != "None" for part in parts) else "None"
 
     def build(self, record: Record) -> Texts:
         contents = self.spec.heap[record]
-        parts, keys = [self.spell(part) for part in contents.values()], [f"{self.guards.spell(key)}: " for key in contents]
+        parts, keys = (
+            [self.spell(part) for part in contents.values()],
+            [f"{self.guards.spell(key)}: " for key in contents],
+        )
         value, shadow = self.display(parts, "[{}]") if record.cls is list else self.display(parts, "{{{}}}", keys)
         if record.cls not in (list, dict):
             value = f"{self.guards.spell(make_object)}({self.guards.spell(record.cls)}, {value})"
@@ -88,4 +100,8 @@ class Outputs:
             store = self.guards.spell(containers.set_builtin_item if is_container else attributes.store_attribute)
             self.lines.append(f"{store}(sweep, {owner.name}, {owner.shadow}, {key}, None, {', '.join(value)})")
         else:
-            self.lines.append(f"{owner.name}[{key}] = {value[0]}" if is_container else f"object.__setattr__({owner.name}, {key}, {value[0]})")
+            self.lines.append(
+                f"{owner.name}[{key}] = {value[0]}"
+                if is_container
+                else f"object.__setattr__({owner.name}, {key}, {value[0]})"
+            )

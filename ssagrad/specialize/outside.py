@@ -22,7 +22,11 @@ from ssagrad.specialize.static import MOST_ITEMS, Bound, Closure, Heap, Items, R
 
 def is_handle(value: Any) -> bool:
     """Whether `value` is an object of a library whose methods are called as they are."""
-    return isinstance(value, logging.Logger) or type(value).__module__.startswith("numpy.random") and hasattr(value, "standard_normal")
+    return (
+        isinstance(value, logging.Logger)
+        or type(value).__module__.startswith("numpy.random")
+        and hasattr(value, "standard_normal")
+    )
 
 
 class Outside(Emitter):
@@ -62,11 +66,24 @@ class Outside(Emitter):
             return self.admit_shared(source, self.admit_function)
         if cls is types.CellType:
             return self.admit_shared(source, self.admit_record)
-        if cls in (list, dict, functools.partial) or is_record(value) and not isinstance(value, list | dict | tuple) or cls.__module__ in DERIVATIVE_MODULES:
+        if (
+            cls in (list, dict, functools.partial)
+            or is_record(value)
+            and not isinstance(value, list | dict | tuple)
+            or cls.__module__ in DERIVATIVE_MODULES
+        ):
             if not (callable(value) and find_entry(value)):
                 return self.admit_record(source)
-        if isinstance(value, types.ModuleType | enum.Enum) or value is MISSING or value is NotImplemented or is_immutable(value) or callable(value):
-            guards.require(source, "{} == {}" if cls in (types.BuiltinMethodType, types.MethodType) else "{} is {}", value)
+        if (
+            isinstance(value, types.ModuleType | enum.Enum)
+            or value is MISSING
+            or value is NotImplemented
+            or is_immutable(value)
+            or callable(value)
+        ):
+            guards.require(
+                source, "{} == {}" if cls in (types.BuiltinMethodType, types.MethodType) else "{} is {}", value
+            )
             return Const(value)
         guards.require(source, "type({}) is {}", cls)
         return Unknown(source)
@@ -90,7 +107,9 @@ class Outside(Emitter):
         if isinstance(type_, Scalar) or type_ is OBJECT:
             self.guards.require(source, "type({}) is {}", type(value))
         else:
-            self.guards.require(source, "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}", np.ndarray, value.dtype, value.ndim)
+            self.guards.require(
+                source, "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}", np.ndarray, value.dtype, value.ndim
+            )
         if source.fixed:
             source.name = self.guards.module.name_of(value, source.hint)
         result = Value(source.hint, type_)
@@ -113,7 +132,9 @@ class Outside(Emitter):
         function = source.example
         if id(function.__code__) in RULED_CODE:  # another function with this code has a rule of its own
             self.guards.require(source, "{} is {}", function)
-        self.guards.require(source, "{0}.__code__ is {1} and {0}.__globals__ is {2}", function.__code__, function.__globals__)
+        self.guards.require(
+            source, "{0}.__code__ is {1} and {0}.__globals__ is {2}", function.__code__, function.__globals__
+        )
         self.guards.require(source, "type({}) is {}", types.FunctionType)
         part = functools.cache(lambda name: self.admit(self.guards.attribute(source, name)))
         return Closure(function.__code__, function.__globals__, part, source)
@@ -150,7 +171,11 @@ class Outside(Emitter):
             return list(range(count))
         if record.cls is dict and not all(map(is_immutable, source.example)):
             raise Untypable("a dict has objects for keys")
-        own = self.guards.ask(source, "tuple({0})") if record.cls is dict else self.guards.ask(source, "tuple({1}({0}))", attributes_of)
+        own = (
+            self.guards.ask(source, "tuple({0})")
+            if record.cls is dict
+            else self.guards.ask(source, "tuple({1}({0}))", attributes_of)
+        )
         return list(dict.fromkeys([*own, *written]))
 
     def holds(self, record: Record, key: Any) -> bool:

@@ -77,6 +77,7 @@ primitive(
     np.broadcast_to,
     signature=lambda array, shape, subok=False: None,
     linear=True,
+    view=True,
     array=lambda d, array_shape: unbroadcast(d, array_shape),
 )
 
@@ -233,5 +234,10 @@ def pull_windows(d: Any, x_shape: tuple[int, ...], window_shape: Any, axis: Any)
 
 
 primitive(
-    sliding_window_view, signature=lambda x, window_shape, axis=None: None, linear=True, view=True, typed=False, x=pull_windows
+    sliding_window_view,
+    signature=lambda x, window_shape, axis=None: None,
+    linear=True,
+    view=True,
+    typed=False,
+    x=pull_windows,
 )
