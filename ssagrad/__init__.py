@@ -1,6 +1,7 @@
 """Differentiate ordinary Python: NumPy code with loops, branches, recursion and in-place updates."""
 
 from ssagrad.api import differentiate, grad, gradient, hessian, hvp, jacobian, jvp, pullback, rrule, value_and_grad
+from ssagrad.exporting.writer import export
 from ssagrad.runtime.custom import NoTangent, thunk
 from ssagrad.runtime.errors import UnsupportedError
 from ssagrad.runtime.surgery import hook, stop_gradient
@@ -9,6 +10,7 @@ __all__ = [
     "NoTangent",
     "UnsupportedError",
     "differentiate",
+    "export",
     "grad",
     "gradient",
     "hessian",

@@ -148,7 +148,10 @@ class Derived:
         if name == "__name__":
             function = self.function.function if self.prefix in ("hvp", "hessian") else self.function
             return f"{self.prefix}_{getattr(function, '__name__', type(function).__name__).strip('<>')}"
-        if name == "__signature__" and self.prefix not in ("jvp", "hvp"):
+        if name == "__signature__" and self.prefix in ("jvp", "hvp"):
+            parameters = list(inspect.signature(self.compute).parameters.values())[1:]
+            return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+        if name == "__signature__":
             return inspect.signature(self.function).replace(return_annotation=inspect.Signature.empty)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 

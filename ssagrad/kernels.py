@@ -51,14 +51,14 @@ class Meter:
 
         try:
             return NativeFunction(function, fallback, inputs).run
-        except NotNative as obstacle:
+        except (NotNative, *pipeline.reasons_to_stay_untyped()) as obstacle:
             self.obstacle = obstacle.with_traceback(None)
             return None
 
     def gains_from_splitting(self, inputs: Sequence[Any]) -> bool:
         """Whether untyped code would be faster, because it can send the loops to native code one by one."""
         estimate = Estimate(self.function, inputs)
-        blocker = self.obstacle.op
+        blocker = getattr(self.obstacle, "op", None)
 
         def is_blocked(loop: Op) -> bool:
             return blocker is None or any(

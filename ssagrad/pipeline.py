@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from ssagrad.analysis.activity import find_active
 from ssagrad.analysis.aliases import Aliases, flows
 from ssagrad.analysis.effects import all_ops, is_view
@@ -43,34 +41,21 @@ def optimised(function: Function) -> Function:
     return function
 
 
-def for_python(function: Function, as_tuple: bool = True) -> Function:
+def for_python(function: Function) -> Function:
     """The function as it is printed. NumPy is silenced once, where the first derivative starts, if it could warn."""
     function = copy_function(function)
-    body = function.body
-    start = next(
-        (
-            k
-            for k, op in enumerate(body.ops)
-            if any(each.prim is primitives.silence for each in all_ops(Region(ops=[op])))
-        ),
-        None,
-    )
-    rest = Region(ops=body.ops[start:] if start is not None else [])
-    could_warn = any(
-        isinstance(arg.type, Array)
-        or isinstance(arg.type, Scalar)
-        and any(issubclass(cls, np.generic) for cls in arg.type.classes)
-        or op.prim in (primitives.divide, primitives.power)
-        or type(op.prim) is np.ufunc
-        for op in all_ops(rest)
-        for arg in op.args
-    )
-    marker = Op(primitives.silence, [], [])
-    if could_warn:
-        body.ops.insert(start, marker)  # type: ignore[arg-type]
+    body, marker = function.body, Op(primitives.silence, [], [])
+    starts = (k for k, op in enumerate(body.ops) if any(each.prim is primitives.silence for each in all_ops(Region(ops=[op]))))
+    start = next(starts, len(body.ops))
+    has_numpy = any(isinstance(value.type, Array) or isinstance(value.type, Scalar) and value.type.is_numpy for each in reachable(body) for value in each.defined())
+    if start < len(body.ops) and (has_numpy or any(op.prim in (primitives.divide, primitives.power) for op in all_ops(body))):
+        body.ops.insert(start, marker)
     for region in (each for outer in reachable(body) for each in outer.regions()):
         region.ops = [op for op in region.ops if op.prim is not primitives.silence or op is marker]
-    if as_tuple and len(body.results) < 2:
+        for op in region.ops:
+            if op.prim is primitives.scale and isinstance(op.result.type, Scalar) and op.result.type.dtype == float:
+                op.prim = primitives.scale_numbers
+    if len(body.results) < 2:
         body.results = [Builder(body, derived=True).emit(intrinsics.make_tuple, *body.results, type=Tuple(()))]
     return function
 

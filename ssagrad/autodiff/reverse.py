@@ -368,7 +368,7 @@ class Reversal(Transform):
             if op.args[0] in self.active:
                 code.add(add, [self.shadows[op.args[0]], self.held[op, "index"], cotangent])
             return
-        for pull in pulls_of(op):
+        for pull in reversed(pulls_of(op)):
             arg = op.args[pull.position]
             if arg in self.active:
                 held = [self.held[op, (pull.position, position)] for position in range(len(pull.reads))]

@@ -5,14 +5,17 @@ sweep's tape. So exceptions, generators and callees that are unknown until run t
 Each loop becomes a procedure, which can be specialised once the types of its inputs are known.
 """
 
+import builtins
 import operator
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ssagrad.ir.builder import Builder, Copier
-from ssagrad.ir.nodes import NONE, Form, Function, Op, Operand, Region, Value
+from ssagrad.ir.builder import Builder, Copier, copy_function, substitute
+from ssagrad.ir.nodes import NONE, Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import intrinsics, iterators
+from ssagrad.runtime.origins import is_own_module
 
 ITERATOR_MAKERS = {"range", "zip", "enumerate", "reversed"}
 
@@ -127,6 +130,25 @@ class TwinBuilder(Builder):
     def call(self, args: list[Any], op: Op) -> None:
         method = self.emit(getattr, self.sweep, "call_with")
         self.add(operator.call, [method, op.keywords, *args], self.define(op.results))
+
+
+def with_fixed_globals(function: Function, namespace: dict[str, Any]) -> Function:
+    """A copy that takes globals, and the contents of libraries and of ssagrad, as they are now."""
+    function, known = copy_function(function), dict[Any, Any]()
+    for region in function.body.regions():
+        for op in list(region.ops):
+            owner = known.get(op.args[0]) if op.prim is getattr else None
+            if op.prim is intrinsics.load_global:
+                scope = namespace if op.args[1].value in namespace else vars(builtins)  # type: ignore[union-attr]
+            elif owner and isinstance(owner.value, types.ModuleType) and is_own_module(owner.value.__name__):
+                scope = vars(owner.value)
+            else:
+                continue
+            if isinstance(op.args[1], Const) and op.args[1].value in scope:
+                known[op.result] = Const(scope[op.args[1].value])
+                region.ops.remove(op)
+    substitute(function.body, known)
+    return function
 
 
 def make_twin(function: Function, make_procedure: Callable[[Function], Any], is_loop: bool = False) -> Function:

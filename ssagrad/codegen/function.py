@@ -90,12 +90,12 @@ class FunctionWriter:
         )
 
     def write(self, docstring: str = "", decorator: str = "") -> None:
-        body = self.function.body
+        body, self.reuses_names = self.function.body, not decorator  # Numba wants one type for each name
         if decorator:
             self.module.add(f"@{decorator}")
         self.module.add(f"def {self.functions[self.function]}({', '.join(map(self.variable, body.params))}):")
         if docstring:
-            self.line(repr(docstring))
+            self.line(syntax.docstring(docstring))
         self.region(body, self.leave)
 
     def leave(self, results: list[Operand]) -> None:
@@ -202,6 +202,9 @@ class FunctionWriter:
                 self.line("    " * isinstance(stop, Value) + "break")
 
         self.block(body, ending, ops)
+        if self.reuses_names:
+            own = (value for value in body.defined() if value in self.names and value not in self.variables.joined)
+            self.namer.release(self.names[value] for value in own)
 
     def operation(self, op: Op) -> None:
         if op.is_loop:

@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import keyword
 import linecache
+import os
 import re
 import sys
 import types
@@ -42,6 +43,9 @@ class Namer:
         self.taken.add(name)
         return name
 
+    def release(self, names: Iterable[str]) -> None:
+        self.taken.difference_update(names)
+
 
 def public_home(value: Any) -> tuple[str, str] | None:
     """The library module that exports `value`, and its name there."""
@@ -69,6 +73,22 @@ class Module:
 
     def add(self, line: str = "", loc: Location | None = None, note: str = "") -> None:
         self.lines.append((f"{line:{COMMENT_COLUMN - 2}}  {syntax.comment(note)}" if note else line, loc))
+
+    def define(self, header: str, body: Iterable[str]) -> None:
+        """Add a top-level statement."""
+        for line in ["", "", *header.split("\n"), *(f"    {line}" for line in body)]:
+            self.add(line)
+
+    def prepend(self, statements: Iterable[str]) -> None:
+        rest, self.lines = self.lines, []
+        for statement in statements:
+            self.define(statement, [])
+        self.lines += rest
+
+    def positions(self) -> dict[int, tuple]:
+        """Where each line of the text came from, without the folders of this machine."""
+        first = next(number for number, (line, _) in enumerate(self.lines) if line)
+        return {number: (os.path.basename(loc.file), *loc[1:]) for number, (_, loc) in enumerate(self.lines[first:], 1) if loc}
 
     def imported(self, module: str) -> Node:
         if module not in self.imports:
@@ -110,7 +130,7 @@ class Module:
         return self.reference(value)
 
     def spell(self, value: Any) -> str:
-        return syntax.text(syntax.assign([syntax.name("_")], self.constant(value))).removeprefix("_ = ")
+        return syntax.text(gast.Expr(syntax.call(syntax.name("_"), [self.constant(value)])))[2:-1]
 
     def construct(self, cls: Any, *args: Any) -> Node:
         return syntax.call(self.constant(cls), [self.constant(arg) for arg in args])

@@ -34,6 +34,10 @@ def comment(words: str) -> str:
     return "# " + "".join(c if c.isprintable() else " " if c == "\t" else ascii(c)[1:-1] for c in words)
 
 
+def docstring(words: str) -> str:
+    return '"""' + repr(words)[1:-1].replace("\\'", "'").replace('"', '\\"') + '"""' if "\\" not in words else repr(words)
+
+
 def is_name(words: Any) -> bool:
     return isinstance(words, str) and words.isidentifier() and not keyword.iskeyword(words)
 

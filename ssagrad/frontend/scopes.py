@@ -51,7 +51,7 @@ class Scope(Flow):
         self.function = Value("function")
         self.cells: dict[str, Operand] = {}
         self.private: dict[str, str] = {}  # the variables of the comprehensions being lowered
-        self.nested = [(path, inner) for path, inner in nested_codes(code) if not inner.co_name.endswith("comp>")]
+        self.nested = list(nested_codes(code))
         self.captured = {name for _, inner in self.nested for name in inner.co_freevars}
         count = code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & 4) + bool(code.co_flags & 8)
         self.parameters = list(code.co_varnames[:count])

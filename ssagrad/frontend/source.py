@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ssagrad.runtime.errors import Location
+from ssagrad.runtime.intrinsics import inner_codes
 
 Node = Any  # gast builds its classes at import time, so they cannot be named in annotations
 
@@ -27,7 +28,7 @@ class NoSource(Exception):
 
 def nested_codes(code: types.CodeType) -> Iterator[tuple[tuple[int, ...], types.CodeType]]:
     """Every code object within `code`, with its path for `nested_code`."""
-    for position, inner in enumerate(c for c in code.co_consts if isinstance(c, types.CodeType)):
+    for position, inner in enumerate(inner_codes(code)):
         yield (position,), inner
         yield from (((position, *path), each) for path, each in nested_codes(inner))
 

@@ -1,5 +1,6 @@
 """Statements. `with`, `finally` and `except` clauses all become the one `try` form."""
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 
@@ -55,10 +56,35 @@ class Statements(Patterns):
     def conditional(self, node: Node, rest: Sequence[Node] = ()) -> None:
         """An `if`, with the statements after it moved into the branch that reaches them."""
         self.loc = self.locate(node)
-        then, otherwise = ([*arm, *([] if always_jumps(arm) else rest)] for arm in (node.body, node.orelse))
-        self.branch(self.lower(node.test), lambda: self.block(then), lambda: self.block(otherwise))
+        if self.depth < NESTING:
+            then, otherwise = ([*arm, *([] if always_jumps(arm) else rest)] for arm in (node.body, node.orelse))
+            return self.branch(self.lower(node.test), lambda: self.block(then), lambda: self.block(otherwise))
+        chain = [node]
+        while len(chain[-1].orelse) == 1 and isinstance(chain[-1].orelse[0], gast.If):
+            chain.append(chain[-1].orelse[0])
+        self.first_of([*((functools.partial(self.lower, each.test), each.body) for each in chain), (lambda: TRUE, chain[-1].orelse)])
 
     lower_If = conditional
+
+    def first_of(self, clauses: Sequence[tuple[Callable[[], Operand], Sequence[Node]]]) -> None:
+        """Run the block of the first clause whose test holds."""
+        if len(clauses) > 2 and self.depth >= NESTING:
+            return self.in_turn(clauses)
+        if clauses:
+            passed, body = clauses[0][0](), clauses[0][1]
+            self.block(body) if passed is TRUE else self.branch(passed, lambda: self.block(body), lambda: self.first_of(clauses[1:]))
+
+    def in_turn(self, clauses: Sequence[tuple[Callable[[], Operand], Sequence[Node]]]) -> None:
+        """The same without nesting: each clause is tried unless a flag says that one has been taken."""
+        taken = f"{UNWINDING}taken {self.depth}"
+        self.variables[taken] = FALSE
+
+        def attempt(test: Callable[[], Operand], body: Sequence[Node]) -> None:
+            self.variables.update({SKIP: FALSE, STOP: FALSE, RETURNED: FALSE})
+            self.branch(test(), lambda: (self.variables.update({taken: TRUE}), self.block(body)), lambda: None)
+
+        for clause in clauses:
+            self.branch(self.variables[taken], lambda: None, functools.partial(attempt, *clause))
 
     def lower_Expr(self, node: Node) -> None:
         self.lower(node.value)
@@ -252,16 +278,10 @@ class Statements(Patterns):
     def lower_Match(self, node: Node) -> None:
         subject = self.lower(node.subject)
 
-        def cases(remaining: Sequence[Node]) -> None:
-            if remaining:
-                case = remaining[0]
-                tests = [
-                    lambda: self.matches(case.pattern, subject),
-                    lambda: self.lower(case.guard) if case.guard else TRUE,
-                ]
-                self.branch(self.all_of(tests), lambda: self.block(case.body), lambda: cases(remaining[1:]))
+        def test(case: Node) -> Operand:
+            return self.all_of([lambda: self.matches(case.pattern, subject), lambda: self.lower(case.guard) if case.guard else TRUE])
 
-        cases(node.cases)
+        self.first_of([(functools.partial(test, case), case.body) for case in node.cases])
 
     def lower_FunctionDef(self, node: Node) -> None:
         decorators = [self.lower(decorator) for decorator in node.decorator_list]

@@ -120,7 +120,8 @@ class Arrays(Scalars):
                 known[key] = array.element(own)  # type: ignore[assignment]
             return known[key]
         if isinstance(array, Memory):
-            return self.emit(operator.getitem, array.pointer, self.position(array, own), type=array.kind)
+            item = self.emit(operator.getitem, array.pointer, self.position(array, own), type=FLOAT if array.kind == FLOAT else INT)
+            return self.cast(item, array.kind)
         if all(isinstance(each, Const) for each in own):
             return array.items[tuple(map(number, own))]
         return self.element(self.stored(array), own)
@@ -190,7 +191,9 @@ class Arrays(Scalars):
 
     def same_extent(self, first: Operand, second: Operand) -> Operand:
         """Two lengths that have to be equal. If one turns out to be 1 and is broadcast, Python takes over."""
-        self.check(self.test(operator.eq, first, second))
+        if number(equal := self.test(operator.eq, first, second)) is False:
+            raise NotNative("two shapes differ")
+        self.check(equal)
         return min(first, second, key=lambda each: -1 if isinstance(each, Const) else self.levels.get(each, 0))
 
     def broadcast(self, shapes: Sequence[Shape]) -> Shape:

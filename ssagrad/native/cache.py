@@ -6,6 +6,7 @@ The cache is only ever a shortcut: if it is off, unsafe, unwritable or damaged, 
 import functools
 import hashlib
 import inspect
+import itertools
 import os
 import shutil
 import stat
@@ -18,6 +19,7 @@ from ssagrad.codegen.module import Module
 from ssagrad.native import support
 
 MOST_BYTES = 256 << 20
+SERIAL = itertools.count()
 
 
 def cache_folder() -> Path | None:
@@ -62,18 +64,23 @@ def store_source(cache: Path, folder: Path, text: str) -> None:
     os.utime(folder)
 
 
-def load_kernel(write: Callable[[Module, bool], str], title: str) -> Any:
-    """Compile what `write(module, cached)` adds to a module, and give the function that it names."""
+def compiled(namespace: dict[str, Any], call: str, compile_kernel: str) -> Any:
+    namespace[compile_kernel]()
+    return namespace[call]
+
+
+def load_kernel(write: Callable[[Module, bool], tuple[str, str]], title: str) -> Any:
+    """Compile what `write(module, cached)` adds to a module, and give the first function that it names."""
     module, folder = Module(), None
-    name = write(module, True)
+    names = write(module, True)
     try:
         if cache := cache_folder():
             folder = cache / f"kernel_{hashlib.sha256((support_source() + module.text()).encode()).hexdigest()[:32]}"
             store_source(cache, folder, module.text())
-            return module.load(title, str(folder / "kernel.py"), folder.name)[name]
+            return compiled(module.load(title, str(folder / "kernel.py"), folder.name), *names)
     except Exception:
         if folder:
             shutil.rmtree(folder, ignore_errors=True)
     module = Module()
-    name = write(module, False)
-    return module.load(title, name=f"kernel_{id(module)}")[name]
+    names = write(module, False)
+    return compiled(module.load(title, name=f"kernel_{next(SERIAL)}"), *names)

@@ -6,7 +6,8 @@ from typing import Any
 
 from ssagrad.ir.nodes import Function
 from ssagrad.native.cache import load_kernel
-from ssagrad.native.kernel import KernelBuilder, SmallExtents, small_extents, write_kernel
+from ssagrad.native.caller import write_kernel
+from ssagrad.native.kernel import KernelBuilder, SmallExtents, small_extents
 from ssagrad.native.scalars import NotNative
 from ssagrad.optimize.speculate import needs_care, speculate
 from ssagrad.runtime.workspace import Workspace

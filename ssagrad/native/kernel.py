@@ -1,26 +1,22 @@
-"""The source of a kernel, and of the Python function that prepares its inputs and collects its results."""
+"""A whole kernel: how inputs reach the lowered loops, and how results leave them."""
 
 import operator
 from collections.abc import Sequence
 from typing import Any
 
-import numba
 import numpy as np
 
 from ssagrad.analysis.effects import all_ops
-from ssagrad.analysis.emitter import number
-from ssagrad.codegen.function import write_function
-from ssagrad.codegen.module import Module
 from ssagrad.ir.builder import Builder
 from ssagrad.ir.dead_code import remove_dead_code
 from ssagrad.ir.nodes import Const, Form, Function, Operand, Value
-from ssagrad.ir.types import BOOL, FLOAT, INT, Array, Scalar, Tuple
+from ssagrad.ir.types import FLOAT, INT, Array, Scalar, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Data, Memory, fixed_size, is_data
 from ssagrad.native.control import Lowering
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
-from ssagrad.runtime import intrinsics, workspace
+from ssagrad.runtime import intrinsics
 
 EFFECTS = {
     operator.setitem,
@@ -32,7 +28,7 @@ EFFECTS = {
     support.gemm,
     support.eliminate,
 }
-SIGNATURE_NAMES = {FLOAT: "float64", INT: "int64", BOOL: "boolean"}
+ANY_EXTENT = -1
 
 SmallExtents = tuple[tuple[int | None, ...], ...]  # for each input, those of its lengths that a kernel takes as fixed
 
@@ -81,14 +77,12 @@ class KernelBuilder(Lowering):
         for axis, wanted in enumerate(fixed):
             extent = self.pure(operator.getitem, self.pure(getattr, param, "shape", type=Tuple(())), axis, type=INT)
             self.bits[extent], self.least[extent], self.extent_names[extent] = SIZE_BITS, 0, (param, axis)
-            self.check(
-                self.test(operator.gt, extent, MOST_SEPARATE)
-                if wanted is None
-                else self.test(operator.eq, extent, wanted),
-                support.assume,
-            )
-            self.least[extent] = MOST_SEPARATE + 1
-            shape.append(extent if wanted is None else Const(wanted))
+            if wanted is None:
+                self.check(self.test(operator.gt, extent, MOST_SEPARATE), support.assume)
+                self.least[extent] = MOST_SEPARATE + 1
+            elif wanted != ANY_EXTENT:
+                self.check(self.test(operator.eq, extent, wanted), support.assume)
+            shape.append(extent if wanted in (None, ANY_EXTENT) else Const(wanted))
         self.bind(
             value,
             self.contiguous(tuple(shape), kind, self.emit(support.data_of, param, type=POINTERS[kind], name=name)),
@@ -167,103 +161,10 @@ class KernelBuilder(Lowering):
                 )
         body.ops[:0] = start.region.ops if used & set(self.stacks.values()) else []
         self.uses_blas = self.blas in used
+        self.assumes = any(op.prim is support.assume for op in all_ops(body))
         body.params = [self.memory, *self.inputs, *(param for param, _ in self.outputs), *[self.blas] * self.uses_blas]
         function = Function(f"{self.source.name}_kernel", body, self.source.loc)
         verify_if_asked(function)
         return function
 
 
-def signature_name(type_: Any) -> str:
-    if isinstance(type_, Array):
-        return f"{SIGNATURE_NAMES[machine_type(type_)]}[{':, ' * (type_.ndim - 1)}::1]"
-    kind = next((kind for kind, pointer in POINTERS.items() if pointer == type_), None)
-    return f"CPointer({SIGNATURE_NAMES[kind]})" if kind else SIGNATURE_NAMES[type_]
-
-
-def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> str:
-    """Add a kernel to `module`, and give the name of the function `(memory, *inputs) -> results` that calls it."""
-
-    spell = module.spell
-
-    def decorator(function: Function) -> str:
-        options = f'error_model="numpy", nogil=True{", cache=True" * cache}'
-        if function is kernel.function:
-            return f"{spell(numba)}.njit({options})"
-        results = [signature_name(result.type) for result in function.body.results]
-        returned = "void" if not results else results[0] if len(results) == 1 else f"Tuple(({', '.join(results)}))"
-        return f'{spell(numba)}.njit("{returned}({", ".join(signature_name(param.type) for param in function.body.params)})", {options})'
-
-    name, namer, source = write_function(module, kernel.function, decorator=decorator), module.namer, kernel.source.body
-    entry, caller, numbers = namer.new(f"{name}_entry"), namer.new(f"call_{name}"), namer.new("numbers")
-    names = {param: namer.new(param.name or "value") for param in kernel.function.body.params}
-    given = [names[param] for param in kernel.inputs[: len(source.params)]]
-    lent, lines = list(given), []
-    for position, param in enumerate(source.params):
-        if isinstance(param.type, Array):
-            lent[position] = namer.new(f"{given[position]}_lent")
-            if kernel.aliases.is_written(param):
-                lines.append(f"if not {given[position]}.flags.writeable: raise ArithmeticError")
-            lines.append(
-                f"{lent[position]} = "
-                + (
-                    f"{given[position]}.copy()"
-                    if kernel.aliases.is_written(param)
-                    else f"{spell(np.ascontiguousarray)}({given[position]})"
-                )
-            )
-    lent += [f"{spell(np.ascontiguousarray)}({spell(constant.value)})" for constant in kernel.constants]
-    arrays = dict(zip(kernel.inputs, lent))
-    for param, home in kernel.outputs:
-        extents = [
-            str(number(each))
-            if isinstance(each, Const)
-            else f"{arrays[kernel.extent_names[each][0]]}.shape[{kernel.extent_names[each][1]}]"
-            for each in home.shape
-        ]
-        lines.append(
-            f"{names[param]} = {spell(np.empty)}(({''.join(f'{extent}, ' for extent in extents)}){'' if home.kind == FLOAT else ', ' + CLASSES[home.kind].__name__})"
-        )
-    blas = namer.new("DGEMM") if kernel.uses_blas else ""
-    lines.append(
-        f"{numbers} = {entry}({', '.join([names[kernel.memory], *lent, *(names[param] for param, _ in kernel.outputs), *[blas] * kernel.uses_blas])})"
-    )
-    places = [(result, place) for result, place in zip(source.results, kernel.results) if isinstance(place, range)]
-    found = {place: namer.new("result") for _, place in places}
-    if places:
-        described = ", ".join(
-            f"({spell(result.type.dtype)}, *{numbers}[{place.start}:{place.stop}])" for result, place in places
-        )  # type: ignore[attr-defined]
-        inputs = [
-            ", ".join(each for each, param in zip(group, source.params) if isinstance(param.type, Array))
-            for group in (lent, given)
-        ]
-        lines.append(
-            f"[{', '.join(found.values())}] = {spell(workspace.arrays_at)}({names[kernel.memory]}, [{described}], [{inputs[0]}], [{inputs[1]}])"
-        )
-    lines += [
-        f"{own}[...] = {copy}"
-        for own, copy, param in zip(given, lent, source.params)
-        if kernel.aliases.is_written(param)
-    ]
-
-    def result_text(result: Operand, place: Any) -> str:
-        if not isinstance(place, int):
-            return found[place] if isinstance(place, range) else names[place]
-        cls = result.type.dtype.type  # type: ignore[attr-defined]
-        return f"{spell(cls)}({numbers}[{place}])" if cls in result.type.classes else f"{numbers}[{place}]"  # type: ignore[attr-defined]
-
-    lines.append(f"return ({''.join(f'{result_text(*pair)}, ' for pair in zip(source.results, kernel.results))})")
-    signature = "".join(f"{signature_name(param.type)}, " for param in kernel.function.body.params)
-    for line in (
-        "",
-        "",
-        f'{entry} = {name}.compile("({signature})")',
-        *[f"{blas} = {spell(workspace.blas_address)}()"] * kernel.uses_blas,
-        "",
-        "",
-    ):
-        module.add(line)
-    module.add(f"def {caller}({', '.join([names[kernel.memory], *given])}):")
-    for line in lines:
-        module.add(f"    {line}")
-    return caller

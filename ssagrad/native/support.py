@@ -13,6 +13,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 
+def pointer_type(item: Any) -> Any:
+    return types.CPointer(types.uint8 if item == types.boolean else item)
+
+
 def raise_unless(context: Any, builder: Any, condition: Any, error: type) -> Any:
     with cgutils.if_unlikely(builder, builder.not_(condition)):
         context.call_conv.return_user_exc(builder, error, ())
@@ -48,7 +52,7 @@ def data_of(typing: Any, array: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.make_array(signature.args[0])(context, builder, args[0]).data
 
-    return types.CPointer(array.dtype)(array), generate
+    return pointer_type(array.dtype)(array), generate
 
 
 @intrinsic(prefer_literal=True)
@@ -65,7 +69,7 @@ def local(typing: Any, count: Any) -> Any:
 @intrinsic
 def pointer_to(typing: Any, place: Any, sample: Any) -> Any:
     """A pointer or an address, as a pointer to numbers like `sample`."""
-    result = types.CPointer(types.unliteral(sample))
+    result = pointer_type(types.unliteral(sample))
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         convert = builder.bitcast if isinstance(place, types.CPointer) else builder.inttoptr

@@ -96,9 +96,15 @@ def make_function(parent: Any, path: tuple[int, ...], defaults: tuple, keywords:
     return function
 
 
+def inner_codes(code: types.CodeType) -> list[types.CodeType]:
+    """The functions directly inside `code`. Only some Pythons make comprehensions functions, so none is counted."""
+    constants = [each for each in code.co_consts if isinstance(each, types.CodeType)]
+    return [inner for each in constants for inner in (inner_codes(each) if each.co_name.endswith("comp>") else [each])]
+
+
 def nested_code(code: types.CodeType, path: tuple[int, ...]) -> types.CodeType:
     for position in path:
-        code = [constant for constant in code.co_consts if isinstance(constant, types.CodeType)][position]
+        code = inner_codes(code)[position]
     return code
 
 

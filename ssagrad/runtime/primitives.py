@@ -16,6 +16,10 @@ def scale(a: Any, b: Any) -> Any:
     return product
 
 
+def scale_numbers(a: Any, b: Any) -> Any:
+    return a * b if a and b else 0.0
+
+
 def scale_matmul(a: Any, b: Any) -> Any:
     """`a @ b`, with each product taken as in `scale`."""
     product = a @ b

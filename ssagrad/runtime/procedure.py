@@ -5,7 +5,7 @@ from typing import Any
 
 from ssagrad.runtime.sweep import Sweep
 
-UNTYPED = "untyped"  # what a unit gives for arguments that it recognises as needing the untyped code
+UNTYPED = object()  # what a unit gives for arguments that it recognises as needing the untyped code
 
 
 class Procedure:

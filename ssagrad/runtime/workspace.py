@@ -4,6 +4,7 @@ A kernel writes only to copies of its inputs, so it can give up at any point by 
 memory, `LookupError` for a more general kernel, and `ArithmeticError` to leave the call to Python.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,11 +12,12 @@ import numpy as np
 
 FIRST_WORDS = 1 << 23  # untouched pages cost nothing
 MOST_KEPT_WORDS = 1 << 26
-SPARE: list[np.ndarray] = []
 
 
 class Workspace:
     """Calls `function(memory, *inputs)` with as much memory as it has been found to need."""
+
+    spare: list[np.ndarray] = []  # shared by all kernels
 
     def __init__(self, function: Callable[..., tuple]) -> None:
         self.function, self.words = function, FIRST_WORDS
@@ -23,7 +25,7 @@ class Workspace:
     def run(self, *inputs: Any) -> tuple:
         while True:
             try:
-                memory = SPARE.pop()
+                memory = self.spare.pop()
             except IndexError:
                 memory = np.empty(self.words)
             if len(memory) < self.words:
@@ -34,7 +36,7 @@ class Workspace:
                 self.words = 4 * len(memory)
             finally:
                 if len(memory) <= MOST_KEPT_WORDS:
-                    SPARE.append(memory)
+                    self.spare.append(memory)
 
 
 def arrays_at(
@@ -54,6 +56,7 @@ def arrays_at(
     return results
 
 
+@functools.cache
 def blas_address() -> int:
     from numba.extending import get_cython_function_address
 

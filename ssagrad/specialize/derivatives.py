@@ -13,6 +13,7 @@ import numpy as np
 from ssagrad.analysis.aliases import Aliases
 from ssagrad.analysis.inference import Untypable
 from ssagrad.autodiff.forward import Tangents
+from ssagrad.autodiff.linear import derivative_name
 from ssagrad.autodiff.sweeps import inline_pullback, splice
 from ssagrad.ir.nodes import NONE, Const, Operand, Region, Value, callees
 from ssagrad.ir.types import Array, kind_of
@@ -194,7 +195,11 @@ def finished(
     ]
     taken = {value for value in derivatives if any(aliases.root(value) is aliases.root(other) for other in shared)}
     taken |= {value for value in derivatives if value not in set(made.defined())}
-    return iter([like(spec, leaf, derivative, taken, aliases) for leaf, derivative in zip(leaves, derivatives)])
+    results = [like(spec, leaf, derivative, taken, aliases) for leaf, derivative in zip(leaves, derivatives)]
+    for leaf, result in zip(leaves, results):
+        if isinstance(result, Value) and not result.name:
+            result.name = derivative_name(leaf)
+    return iter(results)
 
 
 @handles(arguments.locate_wrt)

@@ -1,6 +1,7 @@
 """Specialise a call or a loop, and write the function through which the result is entered."""
 
 import importlib
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -63,9 +64,11 @@ class Specialisation:
 def guard_lines(guards: Guards, miss: str) -> list[str]:
     """Lines that fetch the inputs, and run `miss` if anything is not as it was."""
     lines: list[str] = []
-    for line, is_condition in guards.lines.items():
-        lines += [f"    if not ({line}):", f"        {miss}"] if is_condition else [f"    {line}"]
-    return ["try:", *(lines or ["    pass"]), "except (LookupError, AttributeError, ValueError):", f"    {miss}"]
+    for is_condition, group in itertools.groupby(guards.lines, guards.lines.__getitem__):
+        lines += [f"if not ({' and '.join(group)}):", f"    {miss}"] if is_condition else group
+    if all(guards.lines.values()) and all("type(" in line or "isinstance(" in line for line in guards.lines):
+        return lines
+    return ["try:", *(f"    {line}" for line in lines), "except (LookupError, AttributeError, ValueError):", f"    {miss}"]
 
 
 def load_entry(guards: Guards, parameters: Sequence[str], body: Sequence[str] | None, title: str) -> Any:

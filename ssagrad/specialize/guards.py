@@ -31,14 +31,14 @@ class Source:
 
 
 class Guards:
-    def __init__(self, module: Module, sweep: Sweep | None = None, fix_globals: bool = False) -> None:
-        self.module, self.sweep, self.fix_globals = module, sweep, fix_globals
+    def __init__(self, module: Module, sweep: Sweep | None = None, exporting: bool = False) -> None:
+        self.module, self.sweep, self.exporting = module, sweep, exporting
         self.scope: dict[str, Any] = {"sweep": sweep}
         self.lines: dict[str, bool] = {}  # each with whether it is a condition
         self.parameters: list[str] = []
         self.inputs: dict[Value, Source] = {}
         self.active: set[Value] = set()
-        self.depends_on_size = False
+        self.pins_values = False  # whether other values of the same types may fail the guards
         self.spell = module.spell
         module.namer.taken.add("sweep")
 
@@ -61,10 +61,27 @@ class Guards:
         self.scope.update(zip(names, (example, shadow)))
         return Source(names[0], example, hint, *names[1:])
 
+    def adopt(self, name: str, example: Any) -> Source:
+        """A variable that already exists where the guards will run."""
+        self.module.namer.taken.add(name)
+        self.scope[name] = example
+        return Source(name, example, name)
+
+    def require_type(self, source: Source) -> None:
+        value = source.example
+        if type(value) is np.ndarray:
+            self.require(source, "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}", np.ndarray, value.dtype, value.ndim)
+        elif self.exporting and type(value) in (float, np.float64):
+            self.require(source, "isinstance({}, {})", float)
+        elif self.exporting and type(value) in (int, np.int64):
+            self.require(source, "isinstance({}, {})", (int, np.int64))
+        else:
+            self.require(source, "type({}) is {}", type(value))
+
     def known(self, value: Any, hint: str) -> Source:
         """An object that the guards refer to by its identity, such as a class or a module's globals."""
-        name = "" if self.fix_globals else self.module.name_of(value, hint)
-        return Source(name, value, hint, fixed=self.fix_globals)
+        name = "" if self.exporting else self.module.name_of(value, hint)
+        return Source(name, value, hint, fixed=self.exporting)
 
     def part(self, parent: Source, template: str, key: Any, hint: str) -> Source:
         """Fetch `template`, which is filled with the parent and the key."""

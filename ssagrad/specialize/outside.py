@@ -11,7 +11,7 @@ import numpy as np
 from ssagrad.analysis.emitter import Emitter, is_immutable
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir.nodes import Const, Value
-from ssagrad.ir.types import OBJECT, Numeric, Scalar, type_of
+from ssagrad.ir.types import OBJECT, Numeric, type_of
 from ssagrad.rules.registry import RULED_CODE, find_entry
 from ssagrad.runtime.binding import MISSING, is_named_tuple
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
@@ -42,7 +42,7 @@ class Outside(Emitter):
         """What is known about a value from outside, under guards."""
         value, guards = source.example, self.guards
         cls, type_ = type(value), type_of(value) if not isinstance(value, tuple) else None
-        if isinstance(type_, Numeric) and cls is not bool or is_handle(value):
+        if isinstance(type_, Numeric) and (cls is not bool or guards.exporting and not source.fixed) or is_handle(value):
             return self.admit_input(source, type_)
         if cls is tuple or is_named_tuple(cls):
             guards.require(source, "type({}) is {}", cls)
@@ -50,6 +50,7 @@ class Outside(Emitter):
         if cls in (range, slice):
             guards.require(source, "type({}) is {}", cls)
             return Items(cls, tuple(self.admit(guards.attribute(source, name)) for name in ("start", "stop", "step")))
+        guards.pins_values |= not source.fixed and value is not None and not is_record(value)
         if cls in (str, bytes) or isinstance(value, np.dtype):
             guards.require(source, "type({0}) is {1} and {0} == {2}", cls, value)
             if source.shadow != "None":
@@ -104,12 +105,7 @@ class Outside(Emitter):
         value = source.example
         if source.fixed and isinstance(type_, Numeric):
             return Const(value)
-        if isinstance(type_, Scalar) or type_ is OBJECT:
-            self.guards.require(source, "type({}) is {}", type(value))
-        else:
-            self.guards.require(
-                source, "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}", np.ndarray, value.dtype, value.ndim
-            )
+        self.guards.require_type(source)
         if source.fixed:
             source.name = self.guards.module.name_of(value, source.hint)
         result = Value(source.hint, type_)
@@ -166,7 +162,7 @@ class Outside(Emitter):
         if source is None:
             return list(written)
         count = self.length_of(source) if record.cls in (list, dict) else 0
-        self.guards.depends_on_size |= record.cls is list and not source.fixed
+        self.guards.pins_values |= record.cls in (list, dict) and not source.fixed
         if record.cls is list:
             return list(range(count))
         if record.cls is dict and not all(map(is_immutable, source.example)):
@@ -221,5 +217,5 @@ class Outside(Emitter):
         source = self.guards.inputs.get(value) if isinstance(value, Value) else None
         if source is None or not isinstance(source.example, int | np.integer) or value in self.guards.active:
             raise Untypable("a value is needed before the function runs")
-        self.guards.depends_on_size = True
+        self.guards.pins_values = True
         return self.guards.ask(source, "{0}")

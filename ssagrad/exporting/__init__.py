@@ -1,0 +1,1 @@
+"""Modules that compute derivatives without ssagrad."""

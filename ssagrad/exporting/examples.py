@@ -1,0 +1,61 @@
+"""Example arguments, where the user gives none: from annotations, and otherwise from how each parameter is used."""
+
+import inspect
+import itertools
+import operator
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ssagrad.frontend.lower import lower
+from ssagrad.frontend.source import NoSource
+from ssagrad.ir.nodes import Form
+from ssagrad.runtime import intrinsics
+
+SCALARS = {float: 1.0, int: 5, complex: 1j, bool: False}
+MOST_GUESSES = 24
+
+
+def uses(function: Any) -> dict[str, str]:
+    """For each parameter that shows it, "count" if it bounds a range and "array" if it is indexed or iterated."""
+    try:
+        body = lower(function.__code__, function.__globals__).body
+    except (AttributeError, NoSource):
+        return {}
+    names = {op.result: op.args[1].value for op in body.walk() if op.prim is intrinsics.load_global}  # type: ignore[union-attr]
+    found = {}
+    for op in body.walk():
+        callee = names.get(op.args[0]) if op.prim is operator.call else None  # type: ignore[arg-type]
+        if callee == "range":
+            found.update(dict.fromkeys(op.args[1:], "count"))
+        elif callee in ("len", "zip", "enumerate") or op.prim in (operator.getitem, operator.setitem, operator.matmul, getattr, intrinsics.unpack, Form.FOR):
+            found.update(dict.fromkeys(op.args[1:] if callee else op.args[: 2 if op.prim is operator.matmul else 1], "array"))
+    return {param.name: found[param] for param in body.params if param in found}
+
+
+def annotations(function: Any) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(function)
+    except (NameError, TypeError):
+        return {}
+
+
+def is_certain(function: Any, parameter: inspect.Parameter) -> bool:
+    """Whether the signature settles a parameter's type."""
+    return annotations(function).get(parameter.name) in SCALARS
+
+
+def guesses(function: Any) -> Iterator[dict[str, Any]]:
+    """Values for the parameters that have no default, the likeliest first."""
+    arrays, hints, used = [np.ones(8), np.ones((8, 8))], annotations(function), uses(function)
+    choices = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.default is parameter.empty and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            hint = typing.get_origin(hints.get(name)) or hints.get(name)
+            by_use = {"count": [5], "array": arrays}.get(used.get(name, ""), [1.0, *arrays, 5])
+            choices[name] = [SCALARS[hint]] if hint in SCALARS else arrays if hint is np.ndarray else by_use
+    ranks = itertools.islice(itertools.product(*(range(len(each)) for each in choices.values())), 4096)
+    for picks in sorted(ranks, key=sum)[:MOST_GUESSES]:
+        yield {name: each[pick] for (name, each), pick in zip(choices.items(), picks)}
