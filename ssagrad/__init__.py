@@ -2,6 +2,7 @@
 
 from ssagrad.api import differentiate, grad, gradient, hessian, hvp, jacobian, jvp, pullback, rrule, value_and_grad
 from ssagrad.exporting.writer import export
+from ssagrad.runtime.checkpoints import checkpoint, checkpointed
 from ssagrad.runtime.custom import NoTangent, thunk
 from ssagrad.runtime.errors import UnsupportedError
 from ssagrad.runtime.surgery import hook, stop_gradient
@@ -9,6 +10,8 @@ from ssagrad.runtime.surgery import hook, stop_gradient
 __all__ = [
     "NoTangent",
     "UnsupportedError",
+    "checkpoint",
+    "checkpointed",
     "differentiate",
     "export",
     "grad",

@@ -14,9 +14,7 @@ from ssagrad.ir.nodes import Function, Op, Region
 from ssagrad.ir.types import Array
 from ssagrad.optimize.speculate import needs_care, speculate
 from ssagrad.runtime import intrinsics
-from ssagrad.runtime.memory import zeros_for
-from ssagrad.runtime.reverse import Reverse
-from ssagrad.runtime.units import Results, ReverseUnit, Signature, attempt
+from ssagrad.runtime.units import attempt
 
 HOT = 100_000  # microseconds of estimated work in Python, after which "auto" compiles
 DISPATCH_PENALTY = 30  # how much slower an operation is in untyped code
@@ -106,6 +104,11 @@ class Kernel:
         self.speculates &= results is None  # it was a NaN, which is likely to come again
         return results
 
+    def run_anyhow(self, *inputs: Any) -> Any:
+        """For a caller that has no untyped code to turn to."""
+        results = self.run(*inputs)
+        return self.run_python(*inputs) if results is None else results
+
     def run_metered(self, *inputs: Any) -> Any:
         if not self.meter.is_hot(inputs):
             return self.run_python(*inputs)
@@ -123,63 +126,3 @@ class Kernel:
 
 def decline(*_: Any) -> None:
     return None
-
-
-class PairKernel:
-    """A typed function under reverse mode in untyped code.
-
-    In Python it is a forward sweep and a pullback. Native code keeps only a copy of the inputs, and runs both sweeps
-    when the pullback is due, so that no tape has to outlive a call.
-    """
-
-    def __init__(self, function: Function, signature: Signature, backend: str) -> None:
-        self.function, self.signature = pipeline.optimised(function), signature
-        forward, pullback, kept, is_reusable = pipeline.forward_and_pullback(self.function, signature)
-        self.sweeps = forward, pullback
-        self.python = ReverseUnit(
-            signature, self.lazily("forward", forward), self.lazily("pullback", pullback), kept, is_reusable
-        )
-        self.meter = Meter(self.function, backend, needs_loop=True)
-        self.run: Callable[..., Results] = self.run_metered if self.meter.can_gain else self.python.run
-
-    def lazily(self, name: str, function: Function) -> Callable[..., tuple]:
-        def load(*args: Any) -> tuple:
-            setattr(self.python, name, pipeline.load_python(function))
-            return getattr(self.python, name)(*args)
-
-        return load
-
-    def run_metered(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
-        if not self.meter.is_hot(inputs):
-            return self.python.run(sweep, inputs, shadows)
-        self.primal = self.meter.native(self.function, decline, inputs)
-        if self.primal:
-            self.pullback = Kernel(pipeline.recomputing_pullback(self.function, self.signature), "native")
-            self.recorder = ReverseUnit(self.signature, self.primal, self.pull, (), True)
-            self.run = self.run_native
-        else:
-            self.run = decline if self.meter.gains_from_splitting(inputs) else self.python.run
-        return self.run(sweep, inputs, shadows)
-
-    def run_native(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
-        if not self.signature.admits(sweep, shadows):
-            return None
-        held = [sweep.hold(value) for value in inputs]
-        results = self.primal(*inputs)  # type: ignore[misc]
-        if results is None:
-            return self.python.run(sweep, inputs, shadows)
-        saved = [held, self.signature.array_shadows(sweep, inputs, shadows)]
-        return self.recorder.record(sweep, self.pull, saved, inputs, inputs, shadows, results)
-
-    def pull(self, saved: list, *seeds: Any) -> tuple:
-        (held, shadows), written = saved, self.signature.written
-        # Shadows that are only added to may overlap one another, so each gets memory of its own meanwhile.
-        own = [shadow if k in written else zeros_for(shadow) for k, shadow in zip(self.signature.shadowed, shadows)]
-        inputs = [value.copy() if k in written else value for k, value in enumerate(held)]
-        cotangents = self.pullback.run(*inputs, *own, *seeds)
-        if cotangents is None:
-            cotangents = self.pullback.run_python(*inputs, *own, *seeds)
-        for shadow, added in zip(shadows, own):
-            if added is not shadow:
-                shadow += added
-        return cotangents

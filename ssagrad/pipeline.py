@@ -13,8 +13,8 @@ from ssagrad.autodiff.sweeps import Sweeps, fuse, make_sweeps, separate
 from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module
 from ssagrad.ir.builder import Builder, copy_function
-from ssagrad.ir.nodes import Form, Function, Op, Region, Value, reachable
-from ssagrad.ir.types import OBJECT, Array, Numeric, Scalar, Tuple
+from ssagrad.ir.nodes import Function, Op, Region, Value, reachable
+from ssagrad.ir.types import Array, Scalar, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.optimize.cleanup import optimise
 from ssagrad.runtime import intrinsics, primitives
@@ -72,9 +72,15 @@ def compiler() -> Specialiser:
 
 
 def signature_of(typed: Specialisation) -> Signature:
-    body = typed.function.body
+    inputs = [k for k, param in enumerate(typed.function.body.params) if param in typed.guards.active]
+    return roles_of(typed.function, inputs, typed.outputs.writes_back)
+
+
+def roles_of(function: Function, inputs: Sequence[int], writes_back: bool) -> Signature:
+    """How a function meets untyped code, if its parameters at `inputs` are active."""
+    body = function.body
     aliases = Aliases(body)
-    active = find_active(body, [param for param in body.params if param in typed.guards.active], aliases)
+    active = find_active(body, [body.params[k] for k in inputs], aliases)
     views = {op.result for op in all_ops(body) if is_view(op)}
     moves = list(flows(body))
     while more := {target for _, target, source in moves if source in views} - views:
@@ -82,21 +88,15 @@ def signature_of(typed: Specialisation) -> Signature:
     roots = [aliases.root(value) for value in (*body.params, *body.results)]
     if any(result in views and result in active and roots.count(aliases.root(result)) > 1 for result in body.results):
         raise Untypable("a result is a view of memory that the caller has too")
-    tells = any(
-        op.results
-        and op.result.type is OBJECT
-        and isinstance(op.prim, type)
-        and any(isinstance(arg.type, Numeric) and arg in active for arg in op.args)
-        for op in all_ops(body)
-        if not isinstance(op.prim, Form)
-    )
+    errors = [op for op in all_ops(body) if isinstance(op.prim, type) and issubclass(op.prim, BaseException)]
+    written = [k for k, param in enumerate(body.params) if aliases.is_written(param)]
     return Signature(
         shadowed=[k for k, param in enumerate(body.params) if param in active and isinstance(param.type, Array)],
         numbers=[k for k, param in enumerate(body.params) if param in active and not isinstance(param.type, Array)],
-        written=typed.written,
+        written=written,
         seeded=[k for k, result in enumerate(body.results) if result in active],
-        is_tidy=not (typed.written or typed.outputs.writes_back or tells),
-        writes_back=typed.outputs.writes_back,
+        is_tidy=not (written or writes_back or any(arg in active for op in errors for arg in op.args)),
+        writes_back=writes_back,
     )
 
 

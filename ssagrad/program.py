@@ -2,18 +2,22 @@
 
 import threading
 import types
+import warnings
 import weakref
 from typing import Any
 
 from ssagrad import pipeline
 from ssagrad.autodiff.twin import make_twin
+from ssagrad.checkpointing import CheckpointedLoop
 from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module
 from ssagrad.frontend.lower import lower
 from ssagrad.frontend.source import NoSource
-from ssagrad.ir.nodes import Function
-from ssagrad.kernels import Kernel, PairKernel
+from ssagrad.ir.nodes import Function, Value
+from ssagrad.kernels import Kernel
+from ssagrad.recomputation import PairKernel
 from ssagrad.rules.registry import constant, find_entry
+from ssagrad.runtime.checkpoints import checkpointed
 from ssagrad.runtime.debug import Debugging
 from ssagrad.runtime.procedure import Procedure
 from ssagrad.runtime.reverse import Reverse
@@ -21,7 +25,7 @@ from ssagrad.runtime.sweep import Sweep
 from ssagrad.runtime.units import ForwardUnit
 from ssagrad.specialize.calls import Specialiser
 from ssagrad.specialize.entry import Specialisation, give_up, load_entry
-from ssagrad.specialize.guards import Guards
+from ssagrad.specialize.guards import Guards, Source
 from ssagrad.specialize.interpreter import Frame
 from ssagrad.specialize.static import Static
 
@@ -55,47 +59,51 @@ class LiveProcedure(Procedure):
         if len(units) >= MOST_UNITS or not self.is_worthwhile:
             return False
         with COMPILING:
-            guards = Guards(Module(), sweep)
-            sources = [
-                guards.parameter(param.name, *flat[2 * k : 2 * k + 2])
-                for k, param in enumerate(self.function.body.params)
-            ]
-
-            def run(spec: Specialiser) -> list[Static]:
-                args = [
-                    spec.admit_callee(source)
-                    if param.name == "function" and isinstance(source.example, types.FunctionType)
-                    else spec.admit(source)
-                    for param, source in zip(self.function.body.params, sources)
-                ]
-                spec.loc = self.function.loc
-                return (
-                    spec.run(self.function.body, args, Frame({}, self.function.loc is None))
-                    if self.is_loop
-                    else [spec.enter(args)]
-                )
-
+            guards, params = Guards(Module(), sweep), self.function.body.params
+            sources = [guards.parameter(param.name, *flat[2 * k : 2 * k + 2]) for k, param in enumerate(params)]
+            steps = next((source for source in sources if type(source.example) is checkpointed and self.is_loop), None)
             try:
-                body = self.unit_lines(Specialisation(self.function.name, guards, run), sweep.mode)
+                typed = Specialisation(self.function.name, guards, lambda spec: self.interpret(spec, sources, steps))
+                body = self.unit_lines(typed, sweep.mode, steps)
             except pipeline.reasons_to_stay_untyped() as reason:
                 body = None
                 self.outcomes.append(reason.with_traceback(None))
+                if steps and sweep.mode == "reverse":
+                    warnings.warn(f"{self.function.loc}: this loop is stored, not checkpointed, because {reason}", stacklevel=2)
             units.append(load_entry(guards, ["sweep", *guards.parameters], body, self.function.name))
         return True
 
-    def unit_lines(self, typed: Specialisation, mode: str) -> list[str]:
+    def interpret(self, spec: Specialiser, sources: list[Source], steps: Source | None) -> list[Static]:
+        def admit(param: Value, source: Source) -> Static:
+            if source is steps:
+                spec.guards.require_type(source)
+                bounds = spec.admit(spec.guards.attribute(source, "steps"))
+                spec.constant(bounds.items[2])
+                return bounds
+            is_callee = param.name == "function" and isinstance(source.example, types.FunctionType)
+            return spec.admit_callee(source) if is_callee else spec.admit(source)
+
+        args, spec.loc = list(map(admit, self.function.body.params, sources)), self.function.loc
+        if self.is_loop:
+            return spec.run(self.function.body, args, Frame({}, self.function.loc is None))
+        return [spec.enter(args)]
+
+    def unit_lines(self, typed: Specialisation, mode: str, steps: Source | None) -> list[str]:
         signature, backend, guards = pipeline.signature_of(typed), self.program.backend, typed.guards
-        if mode == "reverse":
-            unit: Any = PairKernel(typed.function, signature, backend)
+        given = ["sweep", f"[{typed.input_names()}]", f"[{typed.input_names(True)}]"]
+        if mode == "forward":
+            tangent = pipeline.with_tangents(typed.function, signature)
+            unit: Any = ForwardUnit(signature, Kernel(tangent, backend, signature.writes_back))
+        elif steps:
+            unit = CheckpointedLoop(typed, signature, steps.example.steps.step, backend)
+            given.append(steps.name)
         else:
-            unit = ForwardUnit(
-                signature, Kernel(pipeline.with_tangents(typed.function, signature), backend, signature.writes_back)
-            )
+            unit = PairKernel(typed.function, signature, backend)
         self.outcomes.append(unit)
         results = guards.module.namer.new("results")
         return [
             *(f"if {test}: {give_up(guards)}" for test in typed.overlap_tests()),
-            f"{results} = {guards.module.name_of(unit, 'unit')}.run(sweep, [{typed.input_names()}], [{typed.input_names(True)}])",
+            f"{results} = {guards.module.name_of(unit, 'unit')}.run({', '.join(given)})",
             f"if {results} is None: {give_up(guards)}",
             f"[{typed.output_names()}], [{typed.output_names(True)}] = {results}",
             *typed.outputs.lines,

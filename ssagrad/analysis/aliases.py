@@ -10,7 +10,7 @@ from typing import Any
 
 from ssagrad.analysis.effects import WRITES, all_ops, is_view
 from ssagrad.ir.nodes import Function, Op, Operand, Region, Value, callees
-from ssagrad.ir.types import Array
+from ssagrad.ir.types import TAPE, Array
 from ssagrad.runtime import intrinsics
 
 FOREVER = float("inf")
@@ -29,7 +29,7 @@ class Aliases:
     def __init__(self, region: Region, exposed: Iterable[Operand] = ()) -> None:
         """Memory that is written and also `exposed` may be written again after the region has run."""
         self.parents: dict[Any, Any] = {}
-        moves = [(op, target, source) for op, target, source in flows(region) if isinstance(target.type, Array)]
+        moves = [(op, target, source) for op, target, source in flows(region) if isinstance(target.type, Array) or target.type is TAPE]
         views = [op for op in all_ops(region) if is_view(op)]
         for first, second in [*(move[1:] for move in moves), *((op.result, op.args[0]) for op in views)]:
             self.parents[self.root(first)] = self.root(second)

@@ -46,8 +46,8 @@ class Reversal(Transform):
             ]
             self.buffered.update(value for value in used if value not in local)
             self.buffered.update(op.args[0] for op in each.ops if op.prim is operator.getitem)
-        # Tapes of an earlier transform hold numbers, whose cotangents need a tape of their own.
-        self.tape = Value("d_tape", TAPE)
+        # Each tape of an earlier transform holds numbers, whose cotangents need a tape of their own.
+        self.tapes: dict[Any, Value] = defaultdict(lambda: Value("d_tape", TAPE))
 
     def needs_shadow(self, value: Value) -> bool:
         return (
@@ -316,11 +316,11 @@ class Reversal(Transform):
         elif op.prim is intrinsics.pop and (numbers := [op.results[k] for k in self.by_value(op.results)]):
             code.add(
                 intrinsics.push,
-                [self.tape, self.slots[op.args[1].value], *(self.take_all(value, forward) for value in numbers)],
+                [self.tapes[self.aliases.root(op.args[0])], self.slots[op.args[1].value], *(self.take_all(value, forward) for value in numbers)],
             )  # type: ignore[union-attr]
         elif op.prim is intrinsics.push and (pushed := [op.args[k] for k in self.by_value(op.args)]):
             for value, cotangent in zip(
-                pushed, code.add(intrinsics.pop, [self.tape, self.slots[op.args[1].value]], self.phis(pushed)).results
+                pushed, code.add(intrinsics.pop, [self.tapes[self.aliases.root(op.args[0])], self.slots[op.args[1].value]], self.phis(pushed)).results
             ):  # type: ignore[union-attr]
                 self.accumulate(value, cotangent)
         elif op.prim in WRITES and op.args[0] in self.active:

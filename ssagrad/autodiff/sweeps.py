@@ -56,7 +56,7 @@ def make_sweeps(
     reverse = reversal.reverse(region, seeds, zip([region.results[k] for k in outputs], seeds), cotangents)
     code.derived, code.loc = derived, loc
     return Sweeps(
-        region, reverse, shadowed, [Value("tape", TAPE), reversal.tape], reversal.mirrored, reversal.shadows_in_forward
+        region, reverse, shadowed, [Value("tape", TAPE), *reversal.tapes.values()], reversal.mirrored, reversal.shadows_in_forward
     )
 
 
@@ -127,6 +127,5 @@ def separate(sweeps: Sweeps) -> tuple[Region, Region, set[Operand]]:
     substitute(reverse, {sweeps.tapes[0]: tape})
     forward.params.insert(0, sweeps.tapes[0])
     reverse.params.insert(0, tape)
-    if sweeps.tapes[1] in reverse.free():
-        reverse.ops.insert(0, new_tapes(sweeps)[1])
+    reverse.ops[:0] = new_tapes(sweeps)[1:]
     return forward, reverse, kept

@@ -140,12 +140,14 @@ class UntypedProgram:
     def __init__(self, linker: Linker, reach: Reach, needed: Sequence[Any]) -> None:
         self.linker, self.module = linker, linker.module
         self.loops: list[tuple[str, str]] = []
-        entries = [entry for entry in reach.entries.values() if any(entry is each for each in needed) or can_link(entry, linker)]
+        entries = [entry for entry in reach.entries.values() if can_link(entry, linker)]
         dropped = {id(entry.definition) for entry in reach.entries.values() if entry not in entries}
         copied, imported, done = [], [], set()
         for function in reach.functions.values():
             is_own = is_own_module(function.__globals__.get("__name__"))
             if id(function) in dropped or is_own and not can_link(function, linker):
+                if any(function is each for each in needed):
+                    raise CannotLink(f"the rule `{function.__name__}` needs ssagrad itself")
                 continue
             is_imported = not is_own and linker.user_modules is not None
             for path, code in codes_of(function).items():

@@ -12,6 +12,8 @@ from ssagrad.ir.nodes import FALSE, NONE, TRUE, Const, Form, Operand, Value
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.errors import Location
 
+MAGNITUDES = {"abs", "absolute", "fabs", "hypot", "norm", "vector_norm"}
+
 
 class Expressions(Scope):
     def locate(self, node: Node) -> Location | None:
@@ -49,7 +51,13 @@ class Expressions(Scope):
 
     def lower_BinOp(self, node: Node) -> Operand:
         function = intrinsics.BINARY_OPERATORS[type(node.op).__name__]
-        return self.emit(function, self.lower(node.left), self.lower(node.right))
+        left, right = self.lower(node.left), self.lower(node.right)
+        name = getattr(callee := getattr(node.left, "func", None), "id", None) or getattr(callee, "attr", None)
+        if function is operator.pow and name in MAGNITUDES and isinstance(right, Const) and type(right.value) is int and right.value == 2:
+            call = self.region.ops[-1]
+            if call.prim is operator.call:
+                return self.emit(operator.call, intrinsics.square_of_call, call.args[0], left, *call.args[1:], keywords=call.keywords)
+        return self.emit(function, left, right)
 
     def lower_UnaryOp(self, node: Node) -> Operand:
         function, value = intrinsics.UNARY_OPERATORS[type(node.op).__name__], self.lower(node.operand)

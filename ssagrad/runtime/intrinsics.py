@@ -112,6 +112,11 @@ def apply(function: Callable[..., Any], args: list, keywords: dict[str, Any]) ->
     return function(*args, **keywords)
 
 
+def square_of_call(callee: Any, result: Any, /, *args: Any, **keywords: Any) -> Any:
+    """`callee(*args, **keywords) ** 2`, given that call's result. The square of a magnitude is smooth at zero."""
+    return result**2
+
+
 def external(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
     """A call in typed code that is made for its effect, so that it is never moved, repeated or dropped."""
     return function(*args, **keywords)

@@ -1,5 +1,6 @@
 """Inverses, solves, determinants and norms from `numpy.linalg`. Every function takes stacks of matrices."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ssagrad.rules.numpy.matrices import as_floating, diagonal_mask, per_matrix, plainly, this_call, value_of
 from ssagrad.rules.numpy.reductions import squared_magnitude
 from ssagrad.rules.registry import constant, define, primitive
+from ssagrad.runtime.intrinsics import square_of_call
 from ssagrad.runtime.primitives import scale, scale_matmul, unbroadcast, usually
 
 
@@ -167,3 +169,16 @@ def cond(x: Any, p: Any = None) -> Any:
         s = np.linalg.svdvals(x)
         return value_of(s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1], value)
     return value_of(matrix_norm(x, ord=p) * matrix_norm(np.linalg.inv(x), ord=p), value)
+
+
+@define(square_of_call)
+def square_of_magnitude(callee: Any, result: Any, /, *args: Any, **options: Any) -> Any:
+    """Going through the root would lose the second derivative at zero."""
+    if not isinstance(result, (float, np.floating, np.ndarray)):
+        return result**2
+    if callee in (abs, np.absolute, np.fabs, math.fabs, np.hypot, math.hypot) and not options:
+        if all([isinstance(arg, (float, complex, np.inexact, np.ndarray)) for arg in args]) and len(args) <= 1 + (callee in (np.hypot, math.hypot)):
+            return squared_magnitude(args[0]) if len(args) == 1 else args[0] * args[0] + args[1] * args[1]
+    if callee in (np.linalg.norm, np.linalg.vector_norm) and len(args) == 1 and options.get("ord") is None:
+        return np.sum(squared_magnitude(as_floating(args[0])), options.get("axis"), keepdims=options.get("keepdims", False))
+    return result**2

@@ -1,6 +1,5 @@
 """Python's built-in functions, `functools`, `operator` and `copy`."""
 
-import bisect
 import copy
 import dataclasses
 import functools
@@ -17,7 +16,7 @@ from ssagrad.runtime.binding import MISSING
 from ssagrad.runtime.structures import attributes_of, empty_like, is_record
 
 constant(len, range, type, isinstance, issubclass, hasattr, callable, bool, int, round, id, hash, ord, chr)
-constant(bisect.bisect_left, bisect.bisect_right, dataclasses.fields, dataclasses.is_dataclass, is_record)
+constant(dataclasses.fields, dataclasses.is_dataclass, is_record)
 constant(empty_like, object.__new__, object.__init__, pure=False)
 
 
