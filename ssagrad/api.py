@@ -1,12 +1,11 @@
 """The public functions."""
 
 import functools
-import sys
 import types
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, overload
 
-from ssagrad.derived import Gradient, HessianProduct, Jacobian, Tangent, forget_compiled_code, untyped_program
+from ssagrad.derived import Gradient, HessianProduct, Jacobian, Tangent, forget_compiled_code, found_by_name, untyped_program
 from ssagrad.program import program_for
 from ssagrad.rules.registry import RULED_CODE, declare, define, load_rules
 from ssagrad.runtime import drivers
@@ -134,18 +133,10 @@ class Differentiable(Generic[P, R]):
         return self.function if name == "__wrapped__" else getattr(self.function, name)
 
     def __reduce__(self) -> Any:
-        return by_name(self) or (Differentiable, (self.function, self.wrt, self.backend))
+        return self.__qualname__ if found_by_name(self) is self else (Differentiable, (self.function, self.wrt, self.backend))
 
     def __repr__(self) -> str:
         return f"<differentiable {self.function!r}>"
-
-
-def by_name(function: Differentiable) -> str | None:
-    """The name of a decorated function, if pickle can find it under that name."""
-    found: Any = sys.modules.get(function.__module__) if function.__module__ != "__main__" else None
-    for part in function.__qualname__.split("."):
-        found = getattr(found, part, None)
-    return function.__qualname__ if found is function else None
 
 
 @overload

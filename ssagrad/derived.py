@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -142,7 +143,9 @@ class Derived:
         return enter
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"function": self.function, **self.options()}
+        # Pickle finds a function by its name, under which a decorated one has its wrapper.
+        named = found_by_name(self.function)
+        return {"function": named if getattr(named, "function", None) is self.function else self.function, **self.options()}
 
     def __getattr__(self, name: str) -> Any:
         if name == "__name__":
@@ -176,6 +179,13 @@ def debugging_program() -> Any:
 constant(locate_wrt, untyped_program)
 constant(debugging_program, pure=False)
 handles(untyped_program)(lambda spec, callee: Const(None))
+
+
+def found_by_name(function: Any) -> Any:
+    found: Any = sys.modules.get(getattr(function, "__module__", ""))
+    for part in getattr(function, "__qualname__", "").split("."):
+        found = getattr(found, part, None)
+    return found
 
 
 def parameter_names(function: Any, count: int) -> list[str]:

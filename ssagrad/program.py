@@ -19,6 +19,7 @@ from ssagrad.recomputation import PairKernel
 from ssagrad.rules.registry import constant, find_entry
 from ssagrad.runtime.checkpoints import checkpointed
 from ssagrad.runtime.debug import Debugging
+from ssagrad.runtime.origins import is_own_module
 from ssagrad.runtime.procedure import Procedure
 from ssagrad.runtime.reverse import Reverse
 from ssagrad.runtime.sweep import Sweep
@@ -34,16 +35,16 @@ COMPILING = threading.RLock()
 
 
 class LiveProcedure(Procedure):
-    def __init__(self, program: "Program", function: Function, is_loop: bool = False) -> None:
+    def __init__(self, program: "Program", function: Function, home: str, is_loop: bool = False) -> None:
         super().__init__()
-        self.program, self.function, self.is_loop = program, function, is_loop
+        self.program, self.function, self.home, self.is_loop = program, function, home, is_loop
         self.loops: list[LiveProcedure] = []
         self.outcomes: list[Any] = []  # for each unit, its kernel or why it is untyped
-        # One of ssagrad's own definitions is not worth specialising by itself, unless it loops.
-        self.is_worthwhile = function.loc is not None or is_loop
+        # Of ssagrad's own code, only the loops of definitions are worth specialising by themselves.
+        self.is_worthwhile = not is_own_module(home) or is_loop and home.startswith("ssagrad.rules")
 
     def outline(self, loop: Function) -> "LiveProcedure":
-        self.loops.append(LiveProcedure(self.program, loop, True))
+        self.loops.append(LiveProcedure(self.program, loop, self.home, True))
         return self.loops[-1]
 
     def untyped(self) -> Any:
@@ -126,7 +127,7 @@ class Program:
         if id(code) not in self.procedures:
             with COMPILING:
                 try:
-                    self.procedures[id(code)] = LiveProcedure(self, lower(code, function.__globals__))
+                    self.procedures[id(code)] = LiveProcedure(self, lower(code, function.__globals__), function.__globals__.get("__name__", ""))
                 except NoSource as error:
                     self.procedures[id(code)] = error.problem, error.remedy
                 weakref.finalize(code, self.procedures.pop, id(code), None)

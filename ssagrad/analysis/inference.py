@@ -12,6 +12,7 @@ import numpy as np
 from ssagrad.ir import types
 from ssagrad.ir.nodes import Const, Operand
 from ssagrad.ir.types import Array, Numeric, Scalar, Tuple, Type
+from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import primitives
 from ssagrad.runtime.binding import call_plainly
 from ssagrad.runtime.errors import Location
@@ -67,7 +68,7 @@ def trial_calls(prim: Any, args: Sequence[Any], names: Sequence[str]) -> Iterato
                     results = [call_plainly(prim, values, names) for values in itertools.product(*choices)]
             except Exception:
                 continue
-            is_helper = str(getattr(prim, "__module__", "")).startswith("ssagrad.rules")
+            is_helper = str(getattr(prim, "__module__", "")).startswith("ssagrad.rules") and not getattr(getattr(find_entry(prim), "rule", None), "view", False)
             if (
                 is_helper
                 and type(results[0]) is np.ndarray

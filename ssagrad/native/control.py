@@ -161,7 +161,9 @@ class Lowering(Operations):
             if lowest is not None:
                 self.least[index] = lowest
             header = [self.emit(range, *bounds, type=RANGE)]
-        carriers = [Carrier(self, *each) for each in zip(op.carried, map(self.get, op.initial), op.following)]
+        branches = [region for each in source.walk() if each.prim is Form.IF for region in each.regions]
+        replaced = {self.aliases.root(each.result) for region in branches for each in region.ops if each.prim is np.empty}
+        carriers = [Carrier(self, *each, self.aliases.root(each[0]) in replaced) for each in zip(op.carried, map(self.get, op.initial), op.following)]
         if op.prim is Form.FOR and any(
             each.is_copied and self.aliases.root(each.target) in self.shared for each in carriers
         ):
@@ -285,7 +287,8 @@ class Lowering(Operations):
 class Carrier:
     """How one value goes round a loop: as numbers, in two buffers that take turns, or as a pointer."""
 
-    def __init__(self, code: Lowering, target: Value, first: Any, following: Operand) -> None:
+    def __init__(self, code: Lowering, target: Value, first: Any, following: Operand, is_replaced: bool) -> None:
+        """It `is_replaced` if a branch in the loop may put a new array in its place."""
         self.code, self.target, self.first = code, target, code.as_given(target, first)
         self.may_be_shared = code.aliases.root(target) in code.shared and following not in code.fresh
         self.is_copied = is_data(first) and not (
@@ -298,7 +301,7 @@ class Carrier:
             return
         if is_data(first):
             self.first = code.separate(first, first.shape) if self.is_copied else code.stored(first)
-        self.keeps_layout = isinstance(self.first, Memory) and not code.cautious and fixed_size(first.shape) > 0
+        self.keeps_layout = isinstance(self.first, Memory) and not code.cautious and fixed_size(first.shape) > 0 and not is_replaced
         self.entering = [code.start_of(self.first)] if self.keeps_layout else parts_of(self.first)
 
     def current(self, parts: Iterator[Operand]) -> Any:

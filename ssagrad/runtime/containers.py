@@ -130,6 +130,12 @@ def append_twin(sweep: Sweep, owner: Any, shadow: Any, item: Any, s_item: Any) -
     return None, None
 
 
+def append_rows(sweep: Sweep, owner: list, shadow: Any, rows: np.ndarray, s_rows: Any, count: int, as_python: bool) -> None:
+    for position in range(count):
+        item, s_item = read_array(sweep, rows, s_rows, position)
+        append_twin(sweep, owner, shadow, item.item() if as_python else item, s_item)
+
+
 def rearrange(owner: Any, name: str, options: tuple, items: tuple) -> Any:
     """Call a method of a list or a deque that moves items without looking at them."""
     return getattr(builtin_class(owner), name)(owner, *options, *items)

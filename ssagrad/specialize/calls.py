@@ -49,7 +49,6 @@ class Specialiser(Interpreter):
         super().__init__(guards)
         self.frugal = frugal  # whether derivatives should recompute what is cheap in native code
         self.views: dict[Operand, tuple[Static, Static]] = {}  # the array and the index that each came from
-        self.variables: dict[Value, Value] = {}  # the inputs of derivatives taken inside, and what each stands for
 
     @property
     def integers_are_active(self) -> bool:

@@ -1,5 +1,6 @@
 """Tuples, lists, dicts, iterators and indexing, at specialisation time."""
 
+import itertools
 import operator
 from typing import Any
 
@@ -9,9 +10,11 @@ from ssagrad.analysis.emitter import number
 from ssagrad.analysis.inference import Untypable, is_basic_index
 from ssagrad.ir.nodes import NONE, Const, Operand, Value
 from ssagrad.ir.types import INT, Array, Scalar, kind_of
+from ssagrad.rules.numpy.creation import from_nested
 from ssagrad.runtime import containers, intrinsics, iterators, primitives
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.control import as_items
+from ssagrad.specialize.rows import append_row, filled_rows, is_growing, read_row
 from ssagrad.specialize.static import Generator, Indexed, Items, Record, Static, is_number
 
 
@@ -50,8 +53,7 @@ def make_dict(spec: Specialiser, _: Any) -> Static:
 
 @handles(tuple, list)
 def convert(spec: Specialiser, cls: type, iterable: Static = Const(())) -> Static:
-    items = spec.collect(iterable)
-    return Items(tuple, tuple(items)) if cls is tuple else new_list(spec, items)
+    return Items(tuple, tuple(spec.collect(iterable))) if cls is tuple else spec.listed(iterable)
 
 
 @handles(containers.retype_tuple)
@@ -77,7 +79,7 @@ def length(spec: Specialiser, _: Any, value: Static) -> Static:
         return spec.emit(len, value, type=INT) if isinstance(value, Value) else Const(len(value.value))
     if isinstance(value, Const):
         return NotImplemented
-    if isinstance(value, Items):
+    if isinstance(value, Items) or is_growing(spec, value):
         return spec.indexed(value).length
     return Const(len(spec.keys(value))) if is_container(value) else special(spec, value, "__len__")
 
@@ -113,6 +115,10 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
         if is_array(result) and is_basic_index(place.type):
             spec.views[result] = owner, index
         return result
+    if is_growing(spec, owner):
+        return read_row(spec, owner, index)
+    if isinstance(owner, Const) and isinstance(owner.value, type(np.s_)) and not owner.value.maketuple:
+        return index
     if is_number(owner):
         if not owner.type.is_numpy and not spec.derived:
             raise Untypable("a Python number is indexed")
@@ -182,7 +188,40 @@ def delete_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Stat
 
 @handles(list.append)
 def append(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
-    return rearrange(spec, None, owner, Const("append"), Const(()), Items(tuple, (item,)))
+    if not is_growing(spec, owner) and getattr(owner, "source", None) is None:
+        return rearrange(spec, None, owner, Const("append"), Const(()), Items(tuple, (item,)))
+    append_row(spec, owner, item)
+    return NONE
+
+
+@handles(from_nested)
+def as_array(spec: Specialiser, _: Any, value: Static) -> Static:
+    if not is_growing(spec, value):
+        return NotImplemented
+    rows = filled_rows(spec, value)
+    spec.add(intrinsics.check_unpacking, [spec.call_on(min, spec.call_on(len, rows), Const(1)), 1, None])  # `[]` has another shape
+    spec.may_decline = True
+    return spec.unchecked(np.ndarray.copy, rows)
+
+
+@handles(itertools.product, np.ndindex)
+def product(spec: Specialiser, callee: Any, *factors: Static) -> Static:
+    """The product of ranges is a nest of loops."""
+    if callee is np.ndindex:
+        shape = spec.collect(factors[0]) if len(factors) == 1 and not is_number(factors[0]) else factors
+        factors = tuple(spec.call_on(range, extent) for extent in shape)
+    if not factors or not all(getattr(as_items(factor), "cls", None) is range for factor in factors):
+        return NotImplemented
+    return spec.call_on(nested_loops, Const(()), *factors)
+
+
+def nested_loops(start: tuple, first: Any, *rest: Any) -> Any:
+    for position in first:
+        if rest:
+            for index in nested_loops((*start, position), *rest):
+                yield index
+        else:
+            yield (*start, position)
 
 
 @handles(containers.rearrange)
@@ -238,7 +277,7 @@ def make_iterator(spec: Specialiser, _: Any, iterable: Static) -> Static:
     if isinstance(iterable, Generator | Indexed):
         return iterable
     source = spec.indexed(iterable)
-    return Indexed(source.length, source.item, spec.region)
+    return Indexed(source.length, source.item, spec.region, source.most)
 
 
 @handles(zip)
@@ -258,6 +297,7 @@ def zipped(spec: Specialiser, _: Any, *iterables: Static, strict: Static = Const
         spec.call_on(min, Items(tuple, tuple(lengths))),
         lambda k: Items(tuple, tuple(source.item(k) for source in sources)),
         spec.region,
+        min((source.most for source in sources if source.most is not None), default=None),
     )
 
 
@@ -267,7 +307,7 @@ def enumerated(spec: Specialiser, _: Any, iterable: Static, start: Static = Cons
         return spec.call_on(count_along, iterable, start)
     source = spec.indexed(iterable)
     return Indexed(
-        source.length, lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k))), spec.region
+        source.length, lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k))), spec.region, source.most
     )
 
 

@@ -8,7 +8,8 @@ from ssagrad.analysis.inference import Untypable
 from ssagrad.ir import types
 from ssagrad.ir.nodes import FALSE, TRUE, UNDEFINED, Const, Form, Operand, Region, Value
 from ssagrad.specialize.outside import Outside
-from ssagrad.specialize.static import UNKNOWN, Bound, Heap, Items, Record, Static, is_number, same
+from ssagrad.specialize.rows import start_growing
+from ssagrad.specialize.static import ROWS, UNKNOWN, Bound, Heap, Items, Record, Static, is_number, same
 
 State = tuple[list[Static], Heap]  # variables and memory at the end of a path
 MOST_ROUNDS = 8
@@ -16,6 +17,12 @@ MOST_ROUNDS = 8
 
 class Unreachable(Exception):
     """The path being followed has raised, so it has no values."""
+
+
+class Grows(Untypable):
+    def __init__(self, record: Record) -> None:
+        super().__init__(f"a {record.cls.__name__} grows or shrinks in a loop or a branch")
+        self.record = record
 
 
 class Join:
@@ -44,7 +51,7 @@ class Join:
             and record.source is None
             and any(list(heap[record]) != list(keys) for heap in self.heaps)
         ):
-            raise Untypable(f"a {record.cls.__name__} grows or shrinks in a loop or a branch")
+            raise Grows(record)
         return {
             key: self.join(
                 [self.read(record, key, heap) for heap in self.heaps], str(key) if key != "cell_contents" else ""
@@ -128,6 +135,19 @@ def as_items(value: Static) -> Static:
 
 
 class Control(Outside):
+    def allowing_growth(self, attempt: Callable[[], list[Static]]) -> list[Static]:
+        """Specialise a loop or a branch, again and again until every list that grows in it has been given a buffer."""
+        while True:
+            mark, heap = len(self.region.ops), dict(self.heap)
+            try:
+                return attempt()
+            except Grows as growth:
+                if growth.record.cls is not list or growth.record not in heap or ROWS in heap[growth.record]:
+                    raise
+                del self.region.ops[mark:]
+                self.heap = heap
+                start_growing(self, growth.record)
+
     def branch(
         self, test: Operand, arms: Sequence[Callable[[], list[Static]]], names: Sequence[str] = ()
     ) -> list[Static]:

@@ -119,6 +119,8 @@ class Nested:
         region.results = [*outputs, *self.escaping]
         close_over(region)
         aliases = Aliases(region)
+        if any(map(aliases.is_written, spec.copied)):
+            raise Untypable("an array may change while it is in a list that grows")
         arrays = [value for value in (*region.params, *region.free()) if isinstance(value.type, Array)]
         origins = [spec.variables.get(value, value) for value in arrays]
         apart = (

@@ -43,6 +43,9 @@ class Specialisation:
         verifier.verify_if_asked(self.function)
         aliases = Aliases(body)
         self.written = [k for k, value in enumerate(body.params) if aliases.is_written(value)]
+        shared = {aliases.root(value) for value in (*body.params, *body.results) if self.outputs.gives_rows}
+        if any(aliases.is_written(value) or aliases.root(value) in shared for value in spec.copied):
+            raise Untypable("an array may change while it is in a list that grows")
         self.has_effects = any(op.prim is intrinsics.external for op in all_ops(body))
         if self.has_effects and self.outputs.writes_back:
             raise Untypable("objects are changed amid other effects")

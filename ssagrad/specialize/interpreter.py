@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from ssagrad.analysis.emitter import number
 from ssagrad.analysis.inference import Untypable, constant_key
 from ssagrad.frontend.lower import lower
@@ -14,10 +16,12 @@ from ssagrad.frontend.source import NoSource
 from ssagrad.ir import types as ir_types
 from ssagrad.ir.nodes import FALSE, NONE, UNDEFINED, Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import Array
+from ssagrad.runtime import intrinsics
 from ssagrad.runtime.binding import MISSING, bind, class_attribute
 from ssagrad.runtime.origins import is_own_module
 from ssagrad.specialize.control import Control, Join, Unreachable, as_items
 from ssagrad.specialize.guards import Guards
+from ssagrad.specialize.rows import all_rows, is_growing
 from ssagrad.specialize.static import (
     MOST_ITEMS,
     UNKNOWN,
@@ -31,6 +35,7 @@ from ssagrad.specialize.static import (
     is_number,
 )
 
+FLOAT64 = ir_types.type_of(np.float64(0))
 MOST_STEPS = 400_000
 MOST_NESTED_CALLS = 60
 MOST_UNROLLED = 16  # trips of a user's loop that cannot be typed as a loop
@@ -58,6 +63,8 @@ class Interpreter(Control):
     def __init__(self, guards: Guards) -> None:
         super().__init__(guards)
         self.steps = 0
+        self.variables: dict[Value, Value] = {}  # the inputs of derivatives taken inside, and what each stands for
+        self.may_decline = False  # the code may raise where the user's would not, and must then be run again untyped
         self.calls: dict[Any, Recursion | None] = {}
 
     def call(self, callee: Static, args: Sequence[Static], names: tuple[str, ...] = ()) -> Static:
@@ -92,7 +99,7 @@ class Interpreter(Control):
             case Form.IF:
                 return self.branch(self.truth(args[0]), [lambda r=r: self.run(r, [], frame) for r in op.regions], names)  # type: ignore[misc]
             case Form.WHILE:
-                return self.repeat(None, args, lambda _, carried: self.trip(op, carried, frame), names)
+                return self.allowing_growth(lambda: self.repeat(None, args, lambda _, carried: self.trip(op, carried, frame), names))
             case Form.FOR:
                 return self.iterate(
                     args[0], args[1:], lambda item, carried: self.trip(op, [item, *carried], frame), names, frame.is_own
@@ -121,6 +128,8 @@ class Interpreter(Control):
             return Const(bool(value.value))
         if is_number(value):
             return value
+        if is_growing(self, value):
+            return self.call_on(len, value)
         if (
             isinstance(value, Items)
             and issubclass(value.cls, tuple)
@@ -158,6 +167,8 @@ class Interpreter(Control):
         """An iterable as a length and a way to get each item."""
         if isinstance(value, Indexed):
             return self.consume(value)
+        if is_growing(self, value):
+            return all_rows(self, value)
         if is_number(value) and value.type.ndim:
             return Indexed(self.call_on(len, value), lambda position: self.unchecked(operator.getitem, value, position))
         value = as_items(value)
@@ -172,9 +183,9 @@ class Interpreter(Control):
         items = self.elements(value)
         if items is None:
             raise Untypable("this kind of iteration is not specialised")
-        return Indexed(
-            Const(len(items)), lambda position: self.call_on(operator.getitem, Items(tuple, tuple(items)), position)
-        )
+        are_floats = all(is_number(item) and item.type in (ir_types.FLOAT, FLOAT64) for item in items)
+        whole = Items(tuple, tuple(items))
+        return Indexed(Const(len(items)), lambda position: self.call_on(operator.getitem, whole, position), most=None if are_floats else len(items))
 
     def range_length(self, start: Operand, stop: Operand, step: Operand) -> Operand:
         if number(step) not in (1, -1):
@@ -201,7 +212,7 @@ class Interpreter(Control):
         """A `for` loop. One over a tuple or the like is written out, since its items need not be alike."""
         if isinstance(iterable, Generator):
             return self.drain(self.consume(iterable), initial, body)
-        if isinstance(iterable, Record) and iterable.cls not in (list, dict):
+        if isinstance(iterable, Record) and iterable.cls not in (list, dict) and not hasattr(iterable.cls, "__next__"):
             return self.iterate(
                 self.call(self.call_on(getattr, iterable, Const("__iter__")), []), initial, body, names, unroll
             )
@@ -210,19 +221,30 @@ class Interpreter(Control):
         if is_range and not (unroll and isinstance(iterable, Const) and len(iterable.value) <= MOST_ITEMS):
             start, stop, step = counted.items
             bounds = [start, stop, step] if number(step) != 1 else [start, stop] if number(start) != 0 else [stop]
+            def loop() -> list[Static]:
+                return self.repeat(self.emit(range, *bounds, type=ir_types.RANGE), initial, body, names)
+
+            if not isinstance(iterable, Const) or len(iterable.value) > MOST_UNROLLED:
+                return self.allowing_growth(loop)
             mark, heap = len(self.region.ops), dict(self.heap)
             try:
-                return self.repeat(self.emit(range, *bounds, type=ir_types.RANGE), initial, body, names)
+                return loop()
             except Untypable:
-                if not isinstance(iterable, Const) or len(iterable.value) > MOST_UNROLLED:
-                    raise
                 del self.region.ops[mark:]
                 self.heap = heap
-        if (items := self.elements(iterable)) is not None:
+        if not is_growing(self, iterable) and (items := self.elements(iterable)) is not None:
             return self.write_out(iterable, items, 0, initial, body, names)
         source = self.indexed(iterable)
+        if source.most is not None:
+            return self.write_out(None, self.leading_items(source), 0, initial, body, names)
         steps = self.emit(range, source.length, type=ir_types.RANGE)
-        return self.repeat(steps, initial, lambda position, carried: body(source.item(position), carried), names)
+        return self.allowing_growth(lambda: self.repeat(steps, initial, lambda position, carried: body(source.item(position), carried), names))
+
+    def leading_items(self, source: Indexed) -> list[Static]:
+        """The items of a tuple zipped with an array, on the bet that the array is long enough."""
+        self.add(intrinsics.check_unpacking, [source.length, source.most, None])
+        self.may_decline = True
+        return [source.item(Const(position)) for position in range(source.most or 0)]
 
     def write_out(
         self,
@@ -263,16 +285,17 @@ class Interpreter(Control):
 
     def collect(self, iterable: Static) -> list[Static]:
         """All the items of an iterable."""
-        if (items := self.elements(iterable)) is not None:
-            return items
+        source = self.guards.inputs.get(self.variables.get(iterable, iterable)) if isinstance(iterable, Value) else None
+        if source is not None and np.ndim(source.example) and len(source.example) <= MOST_UNROLLED:
+            self.guards.pins_values = True
+            return [self.unchecked(operator.getitem, iterable, k) for k in range(self.guards.ask(source, "len({0})"))]
+        items = self.elements(iterable)
+        return items if items is not None else list(self.parts(self.listed(iterable)).values())
+
+    def listed(self, iterable: Static) -> Record:
         result = self.new_record(list, {})
-
-        def body(item: Static, _: list[Static]) -> list[Static]:
-            self.store(result, len(self.heap[result]), item)
-            return [FALSE]
-
-        self.iterate(iterable, [], body)
-        return list(self.heap[result].values())
+        self.iterate(iterable, [], lambda item, _: [self.call_on(list.append, result, item) and FALSE])
+        return result
 
     def closure_of(self, function: types.FunctionType) -> Closure:
         """One of ssagrad's own functions, which never change."""

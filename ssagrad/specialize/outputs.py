@@ -4,11 +4,11 @@ import types
 from typing import Any
 
 from ssagrad.analysis.inference import Untypable
-from ssagrad.ir.nodes import Const, Value
+from ssagrad.ir.nodes import UNDEFINED, Const, Value
 from ssagrad.runtime import attributes, containers
 from ssagrad.runtime.structures import make_object
 from ssagrad.specialize.calls import Specialiser
-from ssagrad.specialize.static import Items, Record, Static, is_number
+from ssagrad.specialize.static import COUNT, ROWS, Items, Record, Static, is_number
 
 Texts = tuple[str, str]  # expressions for a value and for its shadow
 
@@ -18,14 +18,18 @@ class Outputs:
         self.spec, self.guards = spec, spec.guards
         self.leaves: dict[Value, Texts] = {}
         self.lines: list[str] = []
+        self.gives_rows = False  # copies of arrays leave in a list
         self.built: dict[Record, Texts | None] = {}
         self.results = [self.spell(result) for result in results]
         changed = [record for record in spec.heap if record.source is not None]
         for record in changed:
             self.require_unique(record)
             for key, value in spec.heap[record].items():
-                self.write_back(record, key, self.spell(value))
-        self.writes_back = bool(changed)
+                if key not in (ROWS, COUNT):
+                    self.write_back(record, key, self.spell(value))
+            if ROWS in spec.heap[record]:
+                self.extend(record, record.source.name, record.source.shadow)
+        self.writes_back = bool(changed or spec.may_decline or spec.copied)
 
     def variables(self, hint: str) -> Texts:
         namer = self.guards.module.namer
@@ -71,6 +75,11 @@ class Outputs:
 
     def build(self, record: Record) -> Texts:
         contents = self.spec.heap[record]
+        if ROWS in contents:
+            name = self.variables("items")[0]
+            self.lines.append(f"{name} = []")
+            self.extend(record, name, "None")
+            return name, "None"
         parts, keys = (
             [self.spell(part) for part in contents.values()],
             [f"{self.guards.spell(key)}: " for key in contents],
@@ -84,6 +93,18 @@ class Outputs:
             return name, shadow
         self.lines.append(f"{shadow_name} = sweep.register({name}, {shadow})")
         return name, shadow_name
+
+    def extend(self, record: Record, name: str, shadow: str) -> None:
+        """Append the rows that a list has gained to the real one."""
+        contents, spell = self.spec.heap[record], self.guards.spell
+        if contents[ROWS] is not UNDEFINED:
+            (rows, s_rows), (count, _) = self.spell(contents[ROWS]), self.spell(contents[COUNT])
+            self.gives_rows |= contents[ROWS].type.ndim > 1
+            as_python = record.item_classes in ({float}, {int})
+            if self.guards.sweep:
+                self.lines.append(f"{spell(containers.append_rows)}(sweep, {name}, {shadow}, {rows}, {s_rows}, {count}, {as_python})")
+            else:
+                self.lines.append(f"{name} += {rows}[:{count}].tolist()" if as_python else f"{name}.extend({rows}[:{count}])")
 
     def require_unique(self, record: Record) -> None:
         """What was stored in one object would have been seen through another name for it."""

@@ -10,14 +10,14 @@ import numpy as np
 
 from ssagrad.analysis.emitter import Emitter, is_immutable
 from ssagrad.analysis.inference import Untypable
-from ssagrad.ir.nodes import Const, Value
+from ssagrad.ir.nodes import UNDEFINED, Const, Value
 from ssagrad.ir.types import OBJECT, Numeric, type_of
 from ssagrad.rules.registry import RULED_CODE, find_entry
 from ssagrad.runtime.binding import MISSING, is_named_tuple
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
 from ssagrad.runtime.structures import DERIVATIVE_MODULES, attributes_of, is_record
 from ssagrad.specialize.guards import Guards, Source
-from ssagrad.specialize.static import MOST_ITEMS, Bound, Closure, Heap, Items, Record, Static, Unknown
+from ssagrad.specialize.static import COUNT, MOST_ITEMS, ROWS, Bound, Closure, Heap, Items, Record, Static, Unknown
 
 
 def is_handle(value: Any) -> bool:
@@ -37,6 +37,7 @@ class Outside(Emitter):
         self.shared: dict[int, Static] = {}  # functions, cells and namespaces, each of which has one record
         self.records: list[Record] = []  # all that come from outside
         self.handles: dict[Value, Any] = {}
+        self.copied: list[Value] = []  # arrays that stand for others of the same contents, and so must not change
 
     def admit(self, source: Source) -> Static:
         """What is known about a value from outside, under guards."""
@@ -159,6 +160,8 @@ class Outside(Emitter):
 
     def keys(self, record: Record, heap: Heap | None = None) -> list[Any]:
         written, source = (self.heap if heap is None else heap).get(record, {}), record.source
+        if ROWS in written:
+            raise Untypable("the length of a list is needed before the function runs")
         if source is None:
             return list(written)
         count = self.length_of(source) if record.cls in (list, dict) else 0
@@ -189,6 +192,8 @@ class Outside(Emitter):
             return written[key]
         if record.source is None:
             raise Untypable(f"{key!r} is read before it is set")
+        if key in (ROWS, COUNT):  # what is appended to a list from outside is kept apart
+            return UNDEFINED if key == ROWS else Const(0)
         if key not in record.loaded:
             fetch = self.guards.item if record.cls in (list, dict) else self.guards.attribute
             record.loaded[key] = self.admit(fetch(record.source, key))

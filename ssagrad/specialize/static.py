@@ -12,6 +12,7 @@ from ssagrad.ir.nodes import UNDEFINED, Const, Function, Operand, Value
 from ssagrad.ir.types import Array, Scalar
 
 Static = Any  # an operand, or one of the classes below
+ROWS, COUNT = " rows", " count"  # what the heap holds for a list that grows
 MOST_ITEMS = 64  # in a container that is taken apart
 
 
@@ -32,6 +33,7 @@ class Record:
     source: Any = None  # where it is found, if it comes from outside
     loaded: dict[Any, Static] = field(default_factory=dict)  # what has been read from there
     frozen: bool = False  # it has been copied, so it must not change any more
+    item_classes: frozenset[type] = frozenset()  # of the numbers in a list that grows
     by_value: bool = False  # it stands for any of several objects
 
 
@@ -62,6 +64,7 @@ class Indexed:
     length: Operand
     item: Callable[[Operand], Static]
     region: Any = None  # the only place where it may be used, once
+    most: int | None = None  # a bound on the length, if `item` needs a constant position
 
 
 @dataclass(eq=False)
@@ -109,6 +112,8 @@ def classes_of(value: Static) -> frozenset[type]:
             return frozenset({types.FunctionType})
         case Bound():
             return frozenset({types.MethodType})
+        case Indexed():
+            return frozenset({zip})
         case Generator():
             return frozenset({types.GeneratorType})
     raise Untypable("the class of a value is not known")
