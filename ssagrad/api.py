@@ -5,7 +5,15 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, overload
 
-from ssagrad.derived import Gradient, HessianProduct, Jacobian, Tangent, forget_compiled_code, found_by_name, untyped_program
+from ssagrad.derived import (
+    Gradient,
+    HessianProduct,
+    Jacobian,
+    Tangent,
+    forget_compiled_code,
+    found_by_name,
+    untyped_program,
+)
 from ssagrad.program import program_for
 from ssagrad.rules.registry import RULED_CODE, declare, define, load_rules
 from ssagrad.runtime import drivers

@@ -13,9 +13,10 @@ import numpy as np
 from ssagrad.analysis.activity import pulls_of
 from ssagrad.analysis.effects import WRITES, rule_of
 from ssagrad.autodiff.linear import Transform, derivative_name, derivative_type
-from ssagrad.autodiff.sweeps import inline_pullback
+from ssagrad.autodiff.sweeps import inline_pullback, splice
 from ssagrad.ir.nodes import Form, Function, Op, Operand, Region, Value
-from ssagrad.ir.types import Array
+from ssagrad.ir.types import Array, kind_of
+from ssagrad.optimize.cleanup import optimise
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.entries import Pull
 
@@ -116,3 +117,23 @@ class Tangents(Transform):
         with code.inside(Region([cotangent])) as pullback:
             pullback.results = [self.pull_back(pull.function, cotangent, held)]
         return inline_pullback(code, pullback, [self.zero(op.result)], [tangent])[1][0]
+
+
+def inline_tangents(code: Any, region: Region, args: Sequence[Operand], seeds: Sequence[Operand | None], count: int) -> tuple[list[Operand], list[Operand]]:
+    """Append a call of `region` in forward mode. Gives its results, and the tangents of the first `count` of them."""
+    optimise(region)
+    transform = Tangents(code, region, [param for param, seed in zip(region.params, seeds) if seed is not None])
+    derived, code.derived = code.derived, True
+    for value, arg, seed in [*zip(region.params, args, seeds), *((free, free, None) for free in region.free())]:
+        if seed is not None:
+            seed = transform.fit(seed if kind_of(seed.type) in "fc" else code.apply(operator.mul, seed, 1.0), value)
+            transform.tangents[value] = code.copy(seed) if transform.in_memory(value) else seed
+        elif transform.in_memory(value):
+            transform.tangents[value] = transform.zero(value, code.shape(arg))
+    transform.transform(region)
+    with code.inside(region):
+        region.results += [transform.of(output) for output in region.results[:count]]
+    code.add(primitives.silence, [])
+    code.derived = derived
+    results = splice(code, region, args)
+    return results[: len(results) - count], results[len(results) - count :]

@@ -14,13 +14,14 @@ from ssagrad.analysis.inference import Untypable
 from ssagrad.analysis.shapes import Shapes
 from ssagrad.ir.nodes import Const, Op, Operand, Region, Value
 from ssagrad.ir.types import Array, Scalar, Type, kind_of
+from ssagrad.rules.numpy.diagonals import diagonal_view
 from ssagrad.runtime import primitives
 from ssagrad.runtime.entries import Read
 from ssagrad.runtime.surgery import stop_gradient
 
 REAL = Scalar(frozenset({float, np.float64}))
 COMPLEX = Scalar(frozenset({complex, np.complex128}))
-ALWAYS_VIEWS = (operator.getitem, np.transpose, np.real, np.imag)  # unlike `reshape`, whatever the layout
+ALWAYS_VIEWS = (operator.getitem, np.transpose, np.real, np.imag, diagonal_view)  # unlike `reshape`, whatever the layout
 
 
 class Compiler(Emitter):

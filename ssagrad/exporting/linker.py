@@ -31,7 +31,7 @@ from ssagrad.runtime.exported import require_unchanged
 from ssagrad.runtime.opaque import referenced_names
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
 
-COPYABLE = ("ssagrad.runtime", "ssagrad.rules", "ssagrad.native.support")
+COPYABLE = ("ssagrad.runtime", "ssagrad.rules", "ssagrad.native.support", "ssagrad.native.elementary")
 MOST_SPELLED = 256  # elements of an array that is written in digits
 
 

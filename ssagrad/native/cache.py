@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ssagrad.codegen.module import Module
-from ssagrad.native import support
+from ssagrad.native import elementary, support
 
 MOST_BYTES = 256 << 20
 SERIAL = itertools.count()
@@ -38,7 +38,7 @@ def cache_folder() -> Path | None:
 
 @functools.cache
 def support_source() -> str:
-    return inspect.getsource(support)
+    return inspect.getsource(support) + inspect.getsource(elementary)
 
 
 def trim(cache: Path) -> None:

@@ -42,7 +42,7 @@ class Caller:
         for needed in (np, workspace.arrays_at if any(type(place) is range for place in kernel.results) else np):
             self.spell(needed)
         constants = [f"{self.spell(np.ascontiguousarray)}({self.spell(each.value)})" for each in kernel.constants]
-        blas = [f"{self.spell(workspace.blas_address)}()"] if kernel.uses_blas else []
+        blas = [f"{self.spell(workspace.routine_addresses)}()"] if kernel.uses_blas else []
         self.namer = Namer(module.namer.taken)
         self.memory, self.numbers = self.namer.new("memory"), self.namer.new("numbers")
         self.given = [self.namer.new(param.name) for param in self.source.params]

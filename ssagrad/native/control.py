@@ -262,17 +262,17 @@ class Lowering(Operations):
             self.define(function, args, types)
         results = self.add(
             self.functions[function],
-            [self.plus(self.depth, 1), self.stack(), self.blas, *parts_of(args)],
+            [self.plus(self.depth, 1), self.stack(), self.routines, *parts_of(args)],
             [Value("", kind) for kind in types],
         ).results
         for pair in zip(op.results, results):
             self.bind(*pair)
 
     def define(self, function: Function, args: list[Any], types: list[Any]) -> None:
-        outer = self.scopes, self.region, self.depth, self.stacks, self.blas, self.loc
-        self.depth, self.stacks, self.blas = Value("depth", INT), {}, Value("dgemm", INT)
+        outer = self.scopes, self.region, self.depth, self.stacks, self.routines, self.loc
+        self.depth, self.stacks, self.routines = Value("depth", INT), {}, Value("routines", POINTERS[INT])
         params = mapped_parts(args, lambda part: Value("", part.type))
-        self.region = body = Region([self.depth, self.stack(), self.blas, *parts_of(params)])  # type: ignore[list-item]
+        self.region = body = Region([self.depth, self.stack(), self.routines, *parts_of(params)])  # type: ignore[list-item]
         self.scopes, self.functions[function] = [(body, {})], Function(function.name, body, function.loc)
         for pair in zip(function.body.params, params):
             self.bind(*pair)
@@ -281,7 +281,7 @@ class Lowering(Operations):
         body.results = [self.cast(value, kind) for value, kind in zip(self.run(function.body), types)]
         if self.allocations > allocations and self.lasts == lasts:
             self.add(operator.setitem, [self.stack(), 0, mark])
-        self.scopes, self.region, self.depth, self.stacks, self.blas, self.loc = outer
+        self.scopes, self.region, self.depth, self.stacks, self.routines, self.loc = outer
 
 
 class Carrier:

@@ -9,7 +9,7 @@ from ssagrad.ir.nodes import Const, Operand, Value
 from ssagrad.ir.types import BOOL, INT
 from ssagrad.native import support
 from ssagrad.native.arrays import Arrays, Data, Formula, Index, Memory, Numbers, is_data
-from ssagrad.native.scalars import NotNative
+from ssagrad.native.scalars import POINTERS, NotNative
 
 
 @dataclass
@@ -27,7 +27,12 @@ class Indexing(Arrays):
     cautious = False  # whether to allow for indices that turn out negative and for shapes that change in loops
     lasting = False  # whether the result being made must outlive the present trip of its loop
     is_settled = True  # whether nothing writes to that result afterwards
-    blas = Value("dgemm", INT)
+    destination: Any = None  # gives memory for that result if it has a place waiting for it
+    routines = Value("routines", POINTERS[INT])  # the addresses of BLAS and LAPACK
+
+    def result(self, shape: Any, kind: Any) -> Memory:
+        """Memory for the result of the operation being lowered."""
+        return self.destination and self.destination(shape, kind) or self.allocate(shape, kind, self.lasting)
 
     def subscript(self, position: Operand, extent: Operand) -> Operand:
         position = self.cast(position, INT)

@@ -9,11 +9,11 @@ import numpy as np
 from ssagrad.analysis.effects import all_ops
 from ssagrad.ir.builder import Builder
 from ssagrad.ir.dead_code import remove_dead_code
-from ssagrad.ir.nodes import Const, Form, Function, Operand, Value
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Value
 from ssagrad.ir.types import FLOAT, INT, Array, Scalar, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.native import support
-from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Data, Memory, fixed_size, is_data
+from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Memory, fixed_size, is_data
 from ssagrad.native.control import Lowering
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
 from ssagrad.runtime import intrinsics
@@ -25,7 +25,7 @@ EFFECTS = {
     support.expect_finite,
     support.take,
     support.give_back,
-    support.gemm,
+    support.fortran,
     support.eliminate,
 }
 ANY_EXTENT = -1
@@ -41,7 +41,7 @@ class KernelBuilder(Lowering):
     def __init__(self, function: Function, extents: SmallExtents, cautious: bool) -> None:
         body = function.body
         super().__init__(body, cautious)
-        self.source, self.memory, self.blas = function, Value("memory", Array(np.dtype(float), 1)), Value("dgemm", INT)
+        self.source, self.memory, self.routines = function, Value("memory", Array(np.dtype(float), 1)), Value("routines", POINTERS[INT])
         self.constants = list(
             dict.fromkeys(
                 arg
@@ -89,16 +89,16 @@ class KernelBuilder(Lowering):
         )  # type: ignore[arg-type]
         return param
 
-    def home(self, array: Data, even_if_small: bool = False) -> Memory | None:
+    def home(self, shape: Any, kind: Any, even_if_small: bool = False) -> Memory | None:
         """An array from the caller to make a result in, if the caller can know its shape."""
-        is_known = all(isinstance(extent, Const) or extent in self.extent_names for extent in array.shape)
-        if not is_known or fixed_size(array.shape) <= MOST_LOCAL and not even_if_small or len(self.scopes) > 1:
+        is_known = all(isinstance(extent, Const) or extent in self.extent_names for extent in shape)
+        if not is_known or fixed_size(shape) <= MOST_LOCAL and not even_if_small or len(self.scopes) > 1:
             return None
-        param = Value("out", Array(np.dtype(CLASSES[array.kind]), len(array.shape)))
+        param = Value("out", Array(np.dtype(CLASSES[kind]), len(shape)))
         self.outputs.append(
             (
                 param,
-                self.contiguous(array.shape, array.kind, self.emit(support.data_of, param, type=POINTERS[array.kind])),
+                self.contiguous(shape, kind, self.emit(support.data_of, param, type=POINTERS[kind])),
             )
         )
         return self.outputs[-1][1]
@@ -122,7 +122,7 @@ class KernelBuilder(Lowering):
             self.aliases.root(result) in self.shared
             or sum(self.aliases.root(other) is self.aliases.root(result) for other in self.source.body.results) > 1
         )
-        if made is None and not is_shared and (home := self.home(value, even_if_small=True)):
+        if made is None and not is_shared and (home := self.home(value.shape, value.kind, even_if_small=True)):
             made = self.fill(home, value) and self.outputs[-1][0]
         if made is not None:
             return made
@@ -160,9 +160,11 @@ class KernelBuilder(Lowering):
                     [stack, cell, start.emit(operator.add, base, start.emit(operator.mul, share, position + cell))],
                 )
         body.ops[:0] = start.region.ops if used & set(self.stacks.values()) else []
-        self.uses_blas = self.blas in used
+        self.uses_blas = self.routines in used
         self.assumes = any(op.prim is support.assume for op in all_ops(body))
-        body.params = [self.memory, *self.inputs, *(param for param, _ in self.outputs), *[self.blas] * self.uses_blas]
+        table = Value("addresses", Array(np.dtype(np.int64), 1))
+        body.ops[:0] = [Op(support.data_of, [table], [self.routines], derived=True)] * self.uses_blas
+        body.params = [self.memory, *self.inputs, *(param for param, _ in self.outputs), *[table] * self.uses_blas]
         function = Function(f"{self.source.name}_kernel", body, self.source.loc)
         verify_if_asked(function)
         return function

@@ -15,8 +15,8 @@ from ssagrad.analysis.aliases import Aliases
 from ssagrad.analysis.effects import WRITES, is_elementwise, is_view, may_raise
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
-from ssagrad.ir.types import INT, OBJECT, Array, Scalar
-from ssagrad.native import support
+from ssagrad.ir.types import FLOAT, INT, OBJECT, Array, Scalar
+from ssagrad.native import elementary, linalg, support  # noqa: F401 (linalg adds forms)
 from ssagrad.native.arrays import MOST_SEPARATE, Formula, Memory, Numbers, fixed_size, is_data
 from ssagrad.native.forms import FORMS
 from ssagrad.native.indexing import Indexing, Slice
@@ -26,6 +26,7 @@ from ssagrad.runtime.binding import bind, call_plainly
 
 MOST_REPEATED = 8  # the cost of a formula that is computed again for each of its users
 SLOW = LIBM | {operator.truediv, operator.floordiv, operator.mod, np.logaddexp, np.cbrt, np.exp2}
+VECTORISED = {np.exp: elementary.vector_exp, np.log: elementary.vector_log, np.log1p: elementary.vector_log1p, np.tanh: elementary.vector_tanh}
 COMBINATIONS = {**primitives.UPDATES, primitives.scatter_add: operator.add}
 
 
@@ -102,7 +103,7 @@ class Operations(Indexing):
     def settle(self, op: Op, result: Value, uses: int) -> Any:
         """Decide where a new array lives."""
         array = self.values[result]
-        if result in self.homes and (home := self.homes[result](array)) is not None:
+        if result in self.homes and (home := self.homes[result](array.shape, array.kind)) is not None:
             return self.fill(home, array)
         if self.aliases.is_written(result):
             return self.copied(array, self.is_lasting(result), result.name)
@@ -144,6 +145,7 @@ class Operations(Indexing):
                 bool(op.results) and self.is_lasting(op.result),
                 not op.results or self.aliases.is_settled(op.result, op),
             )
+            self.destination = self.homes.get(op.result) if op.results else None
             result = call_plainly(FORMS[op.prim], [self, kind, *args], op.keywords)
             return self.element(result, ()) if isinstance(type_, Scalar) else result
         is_known = (
@@ -158,11 +160,12 @@ class Operations(Indexing):
             return self.compute(op.prim, args, kind, may_raise(op) and not type_.is_numpy)
         if isinstance(type_, Scalar) and any(is_data(arg) and arg.shape for arg in args):
             raise NotNative("an array is taken for a number")
-        is_derived = op.derived
+        is_derived, shape = op.derived, self.broadcast([arg.shape for arg in args if is_data(arg)])
 
         def element(*items: Operand) -> Operand:
             outer, self.is_derived = self.is_derived, is_derived
-            result = self.compute(op.prim, items, kind)
+            vectorised = VECTORISED.get(op.prim) if kind == FLOAT and fixed_size(shape) > MOST_SEPARATE else None
+            result = self.pure(vectorised, *(self.cast(item, FLOAT) for item in items), type=FLOAT) if vectorised else self.compute(op.prim, items, kind)
             self.is_derived = outer
             return result
 

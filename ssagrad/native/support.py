@@ -162,23 +162,17 @@ def eliminate(a: Any, b: Any, n: int, columns: int) -> float:
 
 
 @intrinsic
-def gemm(typing: Any, routine: Any, flips: Any, sizes: Any, strides: Any, a: Any, b: Any, out: Any) -> Any:
-    """Call the `dgemm` of BLAS at the address `routine`, with Fortran's conventions."""
+def fortran(typing: Any, routine: Any, arguments: Any) -> Any:
+    """Call the routine at an address, with numbers passed by reference. It gives the last integer as it is then."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        def cells(group: Any, width: int) -> list[Any]:
-            return [
-                cgutils.alloca_once_value(builder, builder.trunc(item, ir.IntType(width)))
-                for item in cgutils.unpack_tuple(builder, group)
-            ]
+        given, last = [], None
+        for item in cgutils.unpack_tuple(builder, args[1]):
+            if item.type == ir.IntType(64):
+                item = last = cgutils.alloca_once_value(builder, builder.trunc(item, ir.IntType(32)))
+            given.append(cgutils.alloca_once_value(builder, item) if item.type == ir.DoubleType() else item)
+        signature = ir.FunctionType(ir.VoidType(), [each.type for each in given])
+        builder.call(builder.inttoptr(args[0], signature.as_pointer()), given)
+        return builder.sext(builder.load(last), ir.IntType(64))
 
-        one, zero = (cgutils.alloca_once_value(builder, ir.DoubleType()(number)) for number in (1.0, 0.0))
-        lda, ldb, ldc = cells(args[3], 32)
-        given = [*cells(args[1], 8), *cells(args[2], 32), one, args[4], lda, args[5], ldb, zero, args[6], ldc]
-        builder.call(
-            builder.inttoptr(args[0], ir.FunctionType(ir.VoidType(), [each.type for each in given]).as_pointer()), given
-        )
-        return context.get_dummy_value()
-
-    pair, triple = types.UniTuple(types.int64, 2), types.UniTuple(types.int64, 3)
-    return types.void(types.int64, pair, triple, triple, a, b, out), generate
+    return types.int64(types.int64, types.Tuple([types.unliteral(each) for each in arguments])), generate

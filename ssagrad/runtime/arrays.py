@@ -53,6 +53,8 @@ def apply_rule(sweep: Sweep, callee: Any, rule: Rule, plan: Sequence[Pull], call
     y = call_plainly(callee, args, call.names)
     if not active:
         return y, None
+    if y is args[0] and type(y) is np.ndarray and rule.elementwise:  # as `np.float64` may
+        return y, shadows[0]
     if has_tables:
         labelled = call_plainly(callee, call.args, call.names)
         if not agrees(labelled, y, call.args):

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ssagrad.runtime.errors import call_chain, refusal
+
 
 def scale(a: Any, b: Any) -> Any:
     """`a * b`, except that zero times an infinity or a NaN is zero."""
@@ -104,6 +106,11 @@ def last_writes(shape: tuple[int, ...], index: Any) -> np.ndarray:
 def usually(condition: Any) -> Any:
     """`condition`, for a shortcut that gives a NaN or raises where it does not hold. Speculative code skips the test."""
     return condition
+
+
+def require_real(power: Any) -> None:
+    if type(power) is complex:
+        raise refusal(call_chain(), "A negative float to a fractional power has become complex.", "Write complex(x) ** p.")
 
 
 def silence() -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+ROUTINES = ("dgemm", "dgetrf", "dgetrs", "dpotrf", "dtrtri")
 FIRST_WORDS = 1 << 23  # untouched pages cost nothing
 MOST_KEPT_WORDS = 1 << 26
 
@@ -57,7 +58,8 @@ def arrays_at(
 
 
 @functools.cache
-def blas_address() -> int:
+def routine_addresses() -> np.ndarray:
     from numba.extending import get_cython_function_address
 
-    return get_cython_function_address("scipy.linalg.cython_blas", "dgemm")
+    homes = ["scipy.linalg.cython_blas" if name == "dgemm" else "scipy.linalg.cython_lapack" for name in ROUTINES]
+    return np.array(list(map(get_cython_function_address, homes, ROUTINES)), np.int64)

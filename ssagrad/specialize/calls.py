@@ -232,6 +232,8 @@ class Specialiser(Interpreter):
     def printable(self, value: Static) -> Operand:
         if isinstance(value, Record):
             raise Untypable("a container is printed")
+        if isinstance(value, Items) and any(isinstance(item, Record | Items) for item in value.items):
+            raise Untypable("a nested container is printed")
         return self.operand(value)
 
     def text(self, callee: Any, args: Sequence[Static], names: tuple[str, ...] = ()) -> Static:

@@ -15,7 +15,7 @@ from ssagrad.runtime import containers, intrinsics, iterators, primitives
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.control import as_items
 from ssagrad.specialize.rows import append_row, filled_rows, is_growing, read_row
-from ssagrad.specialize.static import Generator, Indexed, Items, Record, Static, is_number
+from ssagrad.specialize.static import DictView, Generator, Indexed, Items, Record, Static, is_number
 
 
 def is_array(value: Static) -> bool:
@@ -79,7 +79,7 @@ def length(spec: Specialiser, _: Any, value: Static) -> Static:
         return spec.emit(len, value, type=INT) if isinstance(value, Value) else Const(len(value.value))
     if isinstance(value, Const):
         return NotImplemented
-    if isinstance(value, Items) or is_growing(spec, value):
+    if isinstance(value, Items | DictView) or is_growing(spec, value):
         return spec.indexed(value).length
     return Const(len(spec.keys(value))) if is_container(value) else special(spec, value, "__len__")
 
@@ -135,8 +135,9 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
         and index not in spec.guards.inputs
         and all(is_number(i) and isinstance(i.type, Scalar) for i in items)
     ):
-        if {kind_of(item.type) for item in items} == {"f"}:
-            return spec.apply(operator.getitem, spec.apply(primitives.stack_items, *items), index)
+        classes = {cls for item in items for cls in item.type.classes}
+        if classes in ({float}, {np.float64}, {int}) and not (classes == {int} and spec.integers_are_active) and not index.type.ndim:  # type: ignore[attr-defined]
+            return spec.apply(*classes, spec.apply(operator.getitem, spec.apply(primitives.stack_items, *items), index))
     try:
         found = items[spec.constant(index)]
     except (IndexError, TypeError):
@@ -242,6 +243,8 @@ def rearrange(spec: Specialiser, _: Any, owner: Static, name: Const, options: St
 def contains(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
     if isinstance(owner, Record) and owner.cls is dict:
         return Const(spec.holds(owner, spec.constant(item)))
+    if isinstance(owner, DictView) and owner.kind == "keys":
+        return contains(spec, None, owner.record, item)
     if not isinstance(item, Value):
         return Const(spec.constant(item) in spec.constant(owner))
     found: Static = Const(False)
@@ -252,11 +255,7 @@ def contains(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
 
 @handles(iterators.dict_view)
 def dict_view(spec: Specialiser, _: Any, owner: Record, kind: Const) -> Static:
-    pairs = [(Const(key), value) for key, value in spec.parts(owner).items()]
-    return Items(
-        tuple,
-        tuple({"keys": key, "values": value, "items": Items(tuple, (key, value))}[kind.value] for key, value in pairs),
-    )
+    return DictView(owner, kind.value)
 
 
 @handles(intrinsics.unpack)
@@ -272,33 +271,31 @@ def unpack(spec: Specialiser, _: Any, iterable: Static, wanted: Const, star: Con
     return Items(tuple, tuple(new_list(spec, item) if type(item) is list else item for item in items))
 
 
+def iterator_over(spec: Specialiser, sources: list[Indexed], item: Any) -> Indexed:
+    """An iterator that ends with the shortest of `sources`."""
+    length = spec.call_on(min, Items(tuple, tuple(source.length for source in sources)))
+    most = min((source.most for source in sources if source.most is not None), default=None)
+    return Indexed(length, item, spec.region, most, tuple(each for source in sources for each in source.watched))
+
+
 @handles(iter)
 def make_iterator(spec: Specialiser, _: Any, iterable: Static) -> Static:
     if isinstance(iterable, Generator | Indexed):
         return iterable
     source = spec.indexed(iterable)
-    return Indexed(source.length, source.item, spec.region, source.most)
+    return iterator_over(spec, [source], source.item)
 
 
 @handles(zip)
 def zipped(spec: Specialiser, _: Any, *iterables: Static, strict: Static = Const(False)) -> Static:
-    sources = [
-        spec.indexed(Items(tuple, tuple(spec.collect(each))) if isinstance(each, Generator) else each)
-        for each in iterables
-    ]
-    lengths = [source.length for source in sources]
-    if (
-        not sources
-        or spec.constant(strict)
-        and (len({number(each) for each in lengths}) > 1 or number(lengths[0]) is None)
-    ):
-        raise Untypable("`zip` may find iterables of different lengths")
-    return Indexed(
-        spec.call_on(min, Items(tuple, tuple(lengths))),
-        lambda k: Items(tuple, tuple(source.item(k) for source in sources)),
-        spec.region,
-        min((source.most for source in sources if source.most is not None), default=None),
-    )
+    sources = [spec.indexed(each) for each in iterables]
+    if not sources:
+        raise Untypable("`zip` has nothing to iterate over")
+    for source in sources[1:] if spec.constant(strict) else ():
+        if number(spec.apply(operator.eq, source.length, sources[0].length)) is not True:
+            spec.add(intrinsics.check_unpacking, [source.length, sources[0].length, None])
+            spec.may_decline = True
+    return iterator_over(spec, sources, lambda k: Items(tuple, tuple(source.item(k) for source in sources)))
 
 
 @handles(enumerate)
@@ -306,9 +303,7 @@ def enumerated(spec: Specialiser, _: Any, iterable: Static, start: Static = Cons
     if isinstance(iterable, Generator):
         return spec.call_on(count_along, iterable, start)
     source = spec.indexed(iterable)
-    return Indexed(
-        source.length, lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k))), spec.region, source.most
-    )
+    return iterator_over(spec, [source], lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k))))
 
 
 def count_along(iterable: Any, position: int) -> Any:
@@ -321,7 +316,7 @@ def count_along(iterable: Any, position: int) -> Any:
 def backwards(spec: Specialiser, _: Any, sequence: Static) -> Static:
     source = spec.indexed(sequence)
     last = spec.unchecked(operator.sub, source.length, 1)
-    return Indexed(source.length, lambda k: source.item(spec.unchecked(operator.sub, last, k)), spec.region)
+    return iterator_over(spec, [source], lambda k: source.item(spec.unchecked(operator.sub, last, k)))
 
 
 @handles(iterators.regroup)

@@ -4,7 +4,6 @@ The function is specialised into a region of its own, transformed, and spliced i
 nesting of modes needs nothing more.
 """
 
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,12 +11,11 @@ import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
 from ssagrad.analysis.inference import Untypable
-from ssagrad.autodiff.forward import Tangents
+from ssagrad.autodiff.forward import inline_tangents
 from ssagrad.autodiff.linear import derivative_name
-from ssagrad.autodiff.sweeps import inline_pullback, splice
+from ssagrad.autodiff.sweeps import inline_pullback
 from ssagrad.ir.nodes import NONE, Const, Operand, Region, Value, callees
 from ssagrad.ir.types import Array, kind_of
-from ssagrad.optimize.cleanup import optimise
 from ssagrad.optimize.storage import close_over
 from ssagrad.runtime import arguments, drivers, primitives
 from ssagrad.runtime.structures import DERIVATIVE_MODULES, counts_of
@@ -241,7 +239,10 @@ def value_and_gradients(
         raise Untypable("the result is not a real scalar")
     nested.finish([y], result)
     start = len(spec.region.ops)
-    results, cotangents = inline_pullback(spec, nested.region, nested.inputs, [Const(1.0)], spec.frugal)
+    if spec.frugal and [(leaf.type.ndim, kind_of(leaf.type)) for leaf in nested.inputs] == [(0, "f")]:  # type: ignore[attr-defined]
+        results, cotangents = inline_tangents(spec, nested.region, nested.inputs, [Const(1.0)], 1)  # which needs no tape
+    else:
+        results, cotangents = inline_pullback(spec, nested.region, nested.inputs, [Const(1.0)], spec.frugal)
     result, fresh = nested.export(results, result), finished(spec, start, nested.inputs, cotangents, results)
     gradients = {
         position: rebuild(spec, given[position], lambda _: next(fresh), keep=False)
@@ -297,25 +298,7 @@ def value_and_tangent(
     for leaf, seed in zip(nested.inputs, seeds):
         if seed is not None and isinstance(leaf.type, Array):
             spec.add(drivers.require_shape, [spec.shape(seed), spec.shape(leaf)])
-    optimise(region)
-    transform = Tangents(spec, region, [param for param, seed in zip(region.params, seeds) if seed is not None])
-    derived, spec.derived = spec.derived, True
-    for value, leaf, seed in [
-        *zip(region.params, nested.inputs, seeds),
-        *((free, free, None) for free in region.free()),
-    ]:
-        if seed is not None:
-            seed = transform.fit(spec.apply(operator.mul, seed, 1.0) if kind_of(seed.type) not in "fc" else seed, value)
-            transform.tangents[value] = spec.copy(seed) if transform.in_memory(value) else seed
-        elif transform.in_memory(value):
-            transform.tangents[value] = transform.zero(value, spec.shape(leaf))
-    transform.transform(region)
-    with spec.inside(region):
-        region.results += [transform.of(output) for output in region.results[: len(outputs)]]
-    spec.derived = derived
-    spec.add(primitives.silence, [])
-    results = splice(spec, region, nested.inputs)
-    values = results[: len(results) - len(outputs)]
-    fresh = finished(spec, start, outputs, results[len(values) :], values)
+    values, derivatives = inline_tangents(spec, region, nested.inputs, seeds, len(outputs))
+    fresh = finished(spec, start, outputs, derivatives, values)
     result = nested.export(values, result)
     return Items(tuple, (result, rebuild(spec, result, lambda _: next(fresh), keep=False)))

@@ -26,6 +26,7 @@ from ssagrad.specialize.static import (
     MOST_ITEMS,
     UNKNOWN,
     Closure,
+    DictView,
     Generator,
     Indexed,
     Items,
@@ -128,7 +129,7 @@ class Interpreter(Control):
             return Const(bool(value.value))
         if is_number(value):
             return value
-        if is_growing(self, value):
+        if is_growing(self, value) or isinstance(value, DictView):
             return self.call_on(len, value)
         if (
             isinstance(value, Items)
@@ -151,11 +152,23 @@ class Interpreter(Control):
             return [Const(item) for item in value.value] if len(value.value) <= MOST_ITEMS else None
         if isinstance(value, Items) and issubclass(value.cls, tuple):
             return list(value.items)
-        if isinstance(value, Record) and value.cls in (list, dict):
-            return [Const(key) if value.cls is dict else self.load(value, key) for key in self.keys(value)]
+        if isinstance(value, DictView) or isinstance(value, Record) and value.cls in (list, dict):
+            return [self.entry(value, key) for key in self.keys(getattr(value, "record", value))]
         if isinstance(value, Indexed) and number(value.length) in range(MOST_ITEMS + 1):
-            return [value.item(Const(position)) for position in range(number(self.consume(value).length))]
+            items = [value.item(Const(position)) for position in range(number(self.consume(value).length))]
+            return self.unchanged(value) or items
         return None
+
+    def entry(self, container: Static, key: Any) -> Static:
+        """What iterating over a list, a dict or a view of one gives at `key`."""
+        if isinstance(container, Record):
+            return Const(key) if container.cls is dict else self.load(container, key)
+        pair = Const(key), container.kind == "keys" or self.load(container.record, key)
+        return Items(tuple, pair) if container.kind == "items" else pair[container.kind == "values"]
+
+    def unchanged(self, iterator: Indexed) -> None:
+        if any(self.keys(record) != keys for record, keys in iterator.watched):
+            raise Untypable("a container grows or shrinks while it is iterated")
 
     def consume(self, iterator: Any) -> Any:
         if iterator.region is not self.region:
@@ -183,9 +196,16 @@ class Interpreter(Control):
         items = self.elements(value)
         if items is None:
             raise Untypable("this kind of iteration is not specialised")
-        are_floats = all(is_number(item) and item.type in (ir_types.FLOAT, FLOAT64) for item in items)
-        whole = Items(tuple, tuple(items))
-        return Indexed(Const(len(items)), lambda position: self.call_on(operator.getitem, whole, position), most=None if are_floats else len(items))
+        record = getattr(value, "record", value)
+        keys = self.keys(record) if isinstance(record, Record) else None
+
+        def item(position: Operand) -> Static:
+            if isinstance(position, Const):
+                return items[position.value] if keys is None else self.entry(value, keys[position.value])
+            return self.call_on(operator.getitem, Items(tuple, tuple(self.elements(value) or ())), position)
+
+        are_floats = {getattr(each, "type", None) for each in items} in ({ir_types.FLOAT}, {FLOAT64})
+        return Indexed(Const(len(items)), item, None, None if are_floats else len(items), () if keys is None else ((record, keys),))
 
     def range_length(self, start: Operand, stop: Operand, step: Operand) -> Operand:
         if number(step) not in (1, -1):
@@ -232,40 +252,32 @@ class Interpreter(Control):
             except Untypable:
                 del self.region.ops[mark:]
                 self.heap = heap
-        if not is_growing(self, iterable) and (items := self.elements(iterable)) is not None:
-            return self.write_out(iterable, items, 0, initial, body, names)
-        source = self.indexed(iterable)
-        if source.most is not None:
-            return self.write_out(None, self.leading_items(source), 0, initial, body, names)
-        steps = self.emit(range, source.length, type=ir_types.RANGE)
-        return self.allowing_growth(lambda: self.repeat(steps, initial, lambda position, carried: body(source.item(position), carried), names))
+        source = self.indexed(Const(tuple(iterable.value)) if is_range else iterable)
+        if number(source.length) in range(MOST_ITEMS + 1) or source.most is not None:
+            return self.write_out(source, range(self.fixed_length(source)), initial, body, names)
 
-    def leading_items(self, source: Indexed) -> list[Static]:
-        """The items of a tuple zipped with an array, on the bet that the array is long enough."""
+        def trip(position: Value, carried: list[Static]) -> list[Static]:
+            following = body(source.item(position), carried)
+            return self.unchanged(source) or following
+
+        steps = self.emit(range, source.length, type=ir_types.RANGE)
+        return self.allowing_growth(lambda: self.repeat(steps, initial, trip, names))
+
+    def fixed_length(self, source: Indexed) -> int:
+        """For a tuple zipped with an array, this is a bet that the array is long enough."""
+        if isinstance(source.length, Const):
+            return source.length.value
         self.add(intrinsics.check_unpacking, [source.length, source.most, None])
         self.may_decline = True
-        return [source.item(Const(position)) for position in range(source.most or 0)]
+        return source.most or 0
 
-    def write_out(
-        self,
-        iterable: Static,
-        items: list[Static],
-        start: int,
-        carried: list[Static],
-        body: Callable,
-        names: Sequence[str],
-    ) -> list[Static]:
-        before = self.heap.get(iterable) if isinstance(iterable, Record) else None
-        for position in range(start, len(items)):
-            stop, *carried = body(items[position], carried)
-            if isinstance(iterable, Record) and self.heap.get(iterable) is not before:
-                raise Untypable("a container changes while it is iterated")
+    def write_out(self, source: Indexed, positions: range, carried: list[Static], body: Callable, names: Sequence[str]) -> list[Static]:
+        for position in positions:
+            stop, *carried = body(source.item(Const(position)), carried)
+            self.unchanged(source)
             if isinstance(stop, Value):
-                return self.branch(
-                    stop,
-                    [lambda: carried, lambda: self.write_out(iterable, items, position + 1, carried, body, names)],
-                    names,
-                )
+                rest = range(position + 1, positions.stop)
+                return self.branch(stop, [lambda: carried, lambda: self.write_out(source, rest, carried, body, names)], names)
             if stop.value:
                 break
         return carried

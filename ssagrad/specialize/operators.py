@@ -41,7 +41,11 @@ def binary(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
     if is_number(a) and is_number(b):
         if function in BITWISE and spec.integers_are_active and "b" not in (kind_of(a.type), kind_of(b.type)):
             raise Untypable("the bits of an integer that is being differentiated are used")
-        return spec.apply(function, a, b)
+        result = spec.apply(function, a, b)
+        is_python = isinstance(result, Value) and float in getattr(result.type, "classes", ()) and not spec.derived
+        if function is operator.pow and is_python and kind_of(b.type) == "f" and not (isinstance(b, Const) and b.value % 1 == 0):
+            spec.add(primitives.require_real, [result])
+        return result
     if isinstance(a, Const) and isinstance(b, Const) and (folded := fold(function, [a, b], ())):
         return folded
     if function in (operator.eq, operator.ne):
@@ -94,8 +98,10 @@ def in_place(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
     plain, name = intrinsics.OUT_OF_PLACE[function], operator_names(function)[0]
     if is_array(a):
         b = value_to_store(spec, a, b)
+        if b.type.ndim > a.type.ndim:
+            raise Untypable("a result has more dimensions than the array that it is written to")
         update = next((prim for prim, each in primitives.UPDATES.items() if each is plain), None)
-        if update and kind_of(a.type) in "fc" and b.type.ndim <= a.type.ndim:  # type: ignore[attr-defined]
+        if update and kind_of(a.type) in "fc":  # type: ignore[attr-defined]
             spec.add(update, [a, ..., b])
         else:
             spec.overwrite(a, spec.apply(plain, a, b))
@@ -129,6 +135,11 @@ def stop(spec: Specialiser, _: Any, value: Static) -> Static:
     if not isinstance(value, Value | Const):
         raise Untypable("`stop_gradient` is given a mutable container")
     return spec.emit(stop_gradient, value, type=value.type) if isinstance(value, Value) else value
+
+
+@handles(np.float64, np.float32, np.complex128)
+def cast(spec: Specialiser, cls: Any, value: Static) -> Static:
+    return value if is_array(value) and value.type.ndim and value.type.dtype == cls else NotImplemented
 
 
 @handles(np.real, np.conjugate)

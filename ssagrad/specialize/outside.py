@@ -145,6 +145,7 @@ class Outside(Emitter):
         """A module's globals."""
         if id(mapping) not in self.shared:
             self.shared[id(mapping)] = Record(dict, self.guards.known(mapping, "GLOBALS"))
+            self.records.append(self.shared[id(mapping)])
         return self.shared[id(mapping)]
 
     def length_of(self, source: Source) -> int:

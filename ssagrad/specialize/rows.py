@@ -46,6 +46,8 @@ def append_row(spec: Any, record: Record, item: Static) -> None:
         raise Untypable("a list that grows in a loop holds items of several types")
     if isinstance(item.type, Scalar):
         record.item_classes |= item.type.classes
+        if len({np.dtype(cls) for cls in record.item_classes}) > 1:
+            raise Untypable("a list that grows in a loop holds numbers of several types")
     else:
         spec.copied.append(item)
     rows = spec.call_on(with_row, Const(None) if rows is UNDEFINED else rows, count, item, Const(item.type.dtype))

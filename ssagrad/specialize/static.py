@@ -65,6 +65,13 @@ class Indexed:
     item: Callable[[Operand], Static]
     region: Any = None  # the only place where it may be used, once
     most: int | None = None  # a bound on the length, if `item` needs a constant position
+    watched: tuple[tuple[Record, list], ...] = ()  # the containers behind it, with the keys that they must keep
+
+
+@dataclass(eq=False)
+class DictView:
+    record: Record
+    kind: str
 
 
 @dataclass(eq=False)
@@ -112,6 +119,8 @@ def classes_of(value: Static) -> frozenset[type]:
             return frozenset({types.FunctionType})
         case Bound():
             return frozenset({types.MethodType})
+        case DictView():
+            return frozenset({type(getattr({}, value.kind)())})
         case Indexed():
             return frozenset({zip})
         case Generator():

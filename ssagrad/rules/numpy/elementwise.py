@@ -9,13 +9,13 @@ import numpy as np
 
 from ssagrad.rules.numpy.options import into
 from ssagrad.rules.registry import constant, define, elementwise, members, primitive
-from ssagrad.runtime.primitives import convert, divide, power, scale
+from ssagrad.runtime.primitives import convert, divide, power, scale, scale_numbers
 
 LN2, LN10 = math.log(2), math.log(10)
 
 elementwise(operator.add, np.add, a=lambda: 1.0, b=lambda: 1.0)
 elementwise(operator.sub, np.subtract, a=lambda: 1.0, b=lambda: -1.0)
-elementwise(operator.mul, np.multiply, scale, a=lambda b: b, b=lambda a: a)
+elementwise(operator.mul, np.multiply, scale, scale_numbers, a=lambda b: b, b=lambda a: a)
 elementwise(operator.truediv, np.divide, divide, a=lambda b: 1.0 / b, b=lambda y, b: -y / b)
 elementwise(
     *(operator.pow, np.power, np.float_power, math.pow, power),

@@ -23,10 +23,18 @@ from ssagrad.rules.registry import constant, define, primitive, refuse
 from ssagrad.runtime.primitives import scale_matmul
 
 
+def inverse_of_lower(a: Any) -> Any:
+    """The inverse of a lower triangular matrix, which native code has a faster way to."""
+    return np.linalg.inv(a)
+
+
+primitive(inverse_of_lower, signature=lambda a: None, a=lambda d, y: -y.mT @ d @ y.mT)
+
+
 def pull_cholesky(d: Any, y: Any, upper: Any) -> Any:
     if upper:
         return pull_cholesky(d.mT, y.mT, False).mT
-    inverse = np.linalg.inv(y)
+    inverse = inverse_of_lower(y)
     return fold_hermitian(inverse.mT @ half_triangle(y.mT @ d, True) @ inverse.conj(), True)
 
 

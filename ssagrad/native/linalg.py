@@ -1,0 +1,201 @@
+"""The loop forms of matrix products and factorisations. Large ones go to BLAS and LAPACK, which store by columns."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ssagrad.analysis.emitter import number
+from ssagrad.ir.nodes import Const, Operand
+from ssagrad.ir.types import BOOL, FLOAT, INT, Tuple
+from ssagrad.native import support
+from ssagrad.native.arrays import MOST_SEPARATE, Data, Formula, Memory, Numbers, Shape, fixed_size
+from ssagrad.native.forms import eye, form, known
+from ssagrad.native.indexing import Indexing
+from ssagrad.native.scalars import NotNative
+from ssagrad.rules.numpy.diagonals import diagonal_view
+from ssagrad.rules.numpy.factorisations import inverse_of_lower
+from ssagrad.rules.numpy.matrices import diagonal_mask, triangle_mask
+from ssagrad.runtime import intrinsics, primitives
+from ssagrad.runtime.workspace import ROUTINES
+
+LEAST_FOR_BLAS = 4096  # multiplications in a matrix product
+MOST_ELIMINATED = 48  # rows of a matrix whose determinant is taken here; NumPy is faster beyond
+
+
+def matrix_product(multiply: Any) -> Callable[..., Any]:
+    def lower(code: Indexing, kind: Any, a: Data, b: Data) -> Any:
+        left = a if len(a.shape) > 1 else code.rearranged(a, [None, 0])
+        right = b if len(b.shape) > 1 else code.rearranged(b, [0, None])
+        inner = code.same_extent(left.shape[-1], right.shape[-2])
+        outer = [left.shape[-2], right.shape[-1]]
+        if (
+            len(left.shape) == len(right.shape) == 2
+            and a.kind == b.kind == FLOAT
+            and multiply is operator.mul
+            and suits_blas([*outer, inner])
+        ):
+            return with_blas(code, left, right)
+        n, m = len(left.shape), len(right.shape)
+        # The summed axis goes last if it is contiguous in the matrix that is read most, so that inner loops vectorise.
+        most = right if number(outer[1]) != 1 else left
+        sums_last = (
+            not isinstance(most, Memory)
+            or number(most.strides[-2 if most is right else -1]) == 1
+            or fixed_size((inner,)) <= MOST_SEPARATE
+        )
+        if sums_last:
+            factors, axis = (
+                [
+                    code.rearranged(left, [*range(n - 1), None, n - 1]),
+                    code.rearranged(right, [*range(m - 2), None, m - 1, m - 2]),
+                ],
+                -1,
+            )
+        elif most is right:
+            factors, axis = (
+                [code.rearranged(left, [*range(n), None]), code.rearranged(right, [*range(m - 2), None, m - 2, m - 1])],
+                -2,
+            )
+        else:
+            factors, axis = (
+                [
+                    code.rearranged(left, [*range(n - 2), None, n - 1, n - 2]),
+                    code.rearranged(right, [*range(m - 2), m - 1, m - 2, None]),
+                ],
+                -2,
+            )
+        terms = code.mapped(lambda x, y: code.compute(multiply, [x, y], kind), factors, kind)
+        ndim = len(terms.shape)
+        order = [k for k in range(ndim) if k != ndim + axis]
+        if not sums_last and most is not right:
+            order[-2:] = order[:-3:-1]
+        result = code.rearranged(code.total(terms, [ndim + axis]), order)
+        return code.without_axes(result, [ndim - 3] * (len(a.shape) == 1) + [ndim - 2] * (len(b.shape) == 1))
+
+    return lower
+
+
+form(operator.matmul, np.matmul)(matrix_product(operator.mul))
+form(primitives.scale_matmul)(matrix_product(primitives.scale))
+
+
+def suits_blas(extents: list[Operand]) -> bool:
+    return fixed_size(tuple(extents)) >= LEAST_FOR_BLAS and not any(
+        number(extent) in range(MOST_SEPARATE + 1) for extent in extents
+    )
+
+
+def call_fortran(code: Indexing, name: str, *args: Any) -> Operand:
+    """Call a routine, and give the last integer argument as it is afterwards. Letters stand for themselves."""
+    for arg in args:
+        if getattr(arg, "type", None) == INT:
+            code.check(code.test(operator.lt, arg, 2**31))
+    given = code.emit(intrinsics.make_tuple, *(ord(arg) if isinstance(arg, str) else arg for arg in args), type=Tuple(()))
+    return code.emit(support.fortran, code.emit(operator.getitem, code.routines, ROUTINES.index(name), type=INT), given, type=INT)
+
+
+def call_lapack(code: Indexing, name: str, *args: Any) -> None:
+    code.check(code.test(operator.eq, call_fortran(code, name, *args, 0), 0))
+
+
+def with_blas(code: Indexing, left: Data, right: Data) -> Memory:
+    """BLAS is asked for the transpose, `right.T @ left.T`."""
+    flips, matrices = [], []
+    for matrix in (right, left):
+        is_flipped = isinstance(matrix, Memory) and code.is_contiguous(code.rearranged(matrix, [1, 0]))  # type: ignore[arg-type]
+        matrix = matrix if isinstance(matrix, Memory) and (is_flipped or code.is_contiguous(matrix)) else code.copied(matrix)
+        flips.append("T" if is_flipped else "N")
+        matrices += [code.start_of(matrix), code.at_least(matrix.shape[not is_flipped], 1)]
+    result, columns = code.result((left.shape[0], right.shape[1]), FLOAT), right.shape[1]
+    call_fortran(code, "dgemm", *flips, columns, *left.shape, 1.0, *matrices, 0.0, result.pointer, code.at_least(columns, 1))
+    return result
+
+
+def order_of(code: Indexing, a: Data) -> Operand:
+    if len(a.shape) != 2 or a.kind != FLOAT:
+        raise NotNative("stacks of matrices have no native form")
+    code.check(code.test(operator.ge, n := code.same_extent(*a.shape), 1))
+    return n
+
+
+@form(np.linalg.solve)
+def solve(code: Indexing, kind: Any, a: Data, b: Data) -> Data:
+    n, work = code.same_extent(order_of(code, a), b.shape[0]), code.copied(a)
+    if len(b.shape) > 2:
+        raise NotNative("stacks of matrices have no native form")
+    if isinstance(n, Const):
+        x = code.fill(code.result(b.shape, FLOAT), b)
+        determinant = code.emit(support.eliminate, work.pointer, x.pointer, n, code.product(b.shape[1:]), type=FLOAT)
+        code.check(code.test(operator.ne, determinant, 0.0))
+        return x
+    backwards = range(len(b.shape))[::-1]
+    x, pivots = code.fill(code.allocate(b.shape[::-1], FLOAT, code.lasting), code.rearranged(b, backwards)), code.allocate((n,), FLOAT)
+    call_lapack(code, "dgetrf", n, n, work.pointer, n, pivots.pointer)
+    call_lapack(code, "dgetrs", "T", n, code.product(b.shape[1:]), work.pointer, n, pivots.pointer, x.pointer, n)
+    return x if len(b.shape) == 1 else code.fill(code.result(b.shape, FLOAT), code.rearranged(x, backwards))
+
+
+def on_lower_triangle(routine: str, *options: str) -> Callable[..., Memory]:
+    def lower(code: Indexing, kind: Any, a: Data) -> Memory:
+        n = order_of(code, a)
+        lower_part = code.mapped(lambda keep, item: code.choose(keep, item, 0.0), [triangle(code, BOOL, a.shape, Const(True)), a], FLOAT)
+        result = code.fill(code.result(a.shape, FLOAT), lower_part)
+        call_lapack(code, routine, "U", *options, n, result.pointer, n)
+        return result
+
+    return lower
+
+
+form(np.linalg.cholesky)(on_lower_triangle("dpotrf"))
+form(inverse_of_lower)(on_lower_triangle("dtrtri", "N"))
+
+
+@form(triangle_mask)
+def triangle(code: Indexing, kind: Any, shape: Shape, lower: Any, strict: Any = Const(False)) -> Formula:
+    relation = [[operator.le, operator.lt], [operator.ge, operator.gt]][bool(known(lower))][bool(known(strict))]
+    return Formula(shape[-2:], BOOL, lambda index: code.test(relation, *index), cost=1)
+
+
+form(diagonal_mask)(lambda code, kind, shape: eye(code, BOOL, *shape[-2:]))
+
+
+@form(diagonal_view)
+def diagonal(code: Indexing, kind: Any, a: Data, offset: Any, axis1: Any, axis2: Any) -> Memory:
+    if len(a.shape) != 2 or known(offset) != 0:
+        raise NotNative("only the main diagonal of a matrix has a native form")
+    a = code.stored(a)
+    return replace(a, shape=(code.choose(code.test(operator.le, *a.shape), *a.shape),), strides=(code.plus(*a.strides),))
+
+
+def is_two_by_two(a: Data) -> bool:
+    return [number(extent) for extent in a.shape] == [2, 2] and a.kind == FLOAT
+
+
+@form(np.linalg.det)
+def det(code: Indexing, kind: Any, a: Data) -> Operand:
+    if not is_two_by_two(a):
+        code.check(code.test(operator.le, n := order_of(code, a), MOST_ELIMINATED))
+        work = code.copied(a)
+        return code.emit(support.eliminate, work.pointer, work.pointer, n, 0, type=FLOAT)
+    (p, q), (r, s) = code.separate(a, a.shape).items
+    return code.compute(operator.sub, [code.compute(operator.mul, pair, FLOAT) for pair in ((p, s), (q, r))], FLOAT)
+
+
+@form(np.linalg.inv)
+def inv(code: Indexing, kind: Any, a: Data) -> Data:
+    if not is_two_by_two(a):
+        return solve(code, kind, a, eye(code, FLOAT, a.shape[0]))
+    a = code.separate(a, a.shape)
+    (p, q), (r, s), determinant = *a.items, det(code, kind, a)
+    size = code.compute(abs, [determinant], FLOAT)
+    code.check(code.both(code.test(operator.gt, size, 1e-280), code.test(operator.lt, size, 1e280)))
+    adjugate = Numbers(
+        a.shape,
+        FLOAT,
+        np.array([[s, code.compute(operator.neg, [q], FLOAT)], [code.compute(operator.neg, [r], FLOAT), p]]),
+    )
+    factor = code.compute(operator.truediv, [Const(1.0), determinant], FLOAT)
+    return code.mapped(lambda item: code.compute(operator.mul, [item, factor], FLOAT), [adjugate], FLOAT)
