@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ssagrad.analysis.emitter import number
-from ssagrad.ir.nodes import Const, Operand, Value
+from ssagrad.ir.nodes import Const, Op, Operand, Value
 from ssagrad.ir.types import BOOL, FLOAT, INT
 from ssagrad.native import support
 from ssagrad.native.scalars import CLASSES, POINTERS, NotNative, Scalars
@@ -42,6 +42,7 @@ class Formula:
     reads: frozenset = frozenset()
     cost: int = 0  # of one element
     parts: list[Any] = field(default_factory=list)  # the memory that it reads at its own index
+    is_blank: bool = False  # any contents will do
 
 
 @dataclass(eq=False)
@@ -69,6 +70,7 @@ class Arrays(Scalars):
         super().__init__()
         self.stacks: dict[Any, Value] = {}  # for each tape, and under None for temporaries
         self.allocations = 0
+        self.additions: set[Op] = set()  # the loads and stores of each `+=`
 
     def stack(self, key: Any = None) -> Value:
         return self.stacks.setdefault(key, Value("tape" if key else "arena", POINTERS[INT]))
@@ -153,6 +155,8 @@ class Arrays(Scalars):
         return self.computed(array) if isinstance(array, Formula) and array.cost and is_stretched else array
 
     def fill(self, target: Memory, source: Any) -> Memory:
+        if getattr(source, "is_blank", False):
+            return target
         source = self.ready(source, target.shape)
         self.nest(target.shape, lambda index: self.put(target, index, self.element(source, index)))  # type: ignore[arg-type,func-returns-value]
         return target

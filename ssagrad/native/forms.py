@@ -58,16 +58,17 @@ form(drivers.require_shape)(lambda code, kind, found, wanted: [code.same_extent(
 form(np.ndarray.copy)(lambda code, kind, a, order=NONE: code.mapped(lambda item: item, [a], kind, 0))
 
 
-def filled(fill: int) -> Callable[..., Formula]:
+def filled(fill: int, is_blank: bool = False) -> Callable[..., Formula]:
     def make(code: Indexing, kind: Any, shape: Any, dtype: Any = None) -> Formula:
         return Formula(
-            shape.shape if is_data(shape) else shape_from(code, shape), kind, lambda _: code.cast(Const(fill), kind)
+            shape.shape if is_data(shape) else shape_from(code, shape), kind, lambda _: code.cast(Const(fill), kind), is_blank=is_blank
         )
 
     return make
 
 
-form(np.zeros, np.empty, np.zeros_like, np.empty_like)(filled(0))
+form(np.zeros, np.zeros_like)(filled(0))
+form(np.empty, np.empty_like)(filled(0, is_blank=True))
 form(np.ones, np.ones_like)(filled(1))
 
 
@@ -216,10 +217,6 @@ def cumsum(code: Indexing, kind: Any, a: Data, axis: Any = NONE) -> Data:
 
 @form(primitives.has_nan)
 def has_nan(code: Indexing, kind: Any, a: Any) -> Operand:
-    return FORMS[np.any](
-        code,
-        BOOL,
-        code.mapped(lambda item: code.test(operator.ne, item, item), [a], BOOL)
-        if is_data(a)
-        else code.test(operator.ne, a, a),
-    )
+    """Infinities of both signs count too, which only costs a careful run."""
+    total = FORMS[np.sum](code, FLOAT, a)
+    return code.test(operator.ne, total, total)

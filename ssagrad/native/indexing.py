@@ -199,11 +199,12 @@ class Indexing(Arrays):
 
         def update(outer: Index) -> None:
             inner, item = locate(outer) if locate else outer, self.element(value, outer)
-            self.put(
-                target,
-                inner,
-                self.compute(combine, [self.element(target, inner), item], target.kind) if combine else item,
-            )
+            if combine is None:
+                return self.put(target, inner, item)
+            before = self.element(target, inner)
+            load = self.region.ops[-1]
+            self.put(target, inner, self.compute(combine, [before, item], target.kind))
+            self.additions.update((load, self.region.ops[-1]))
 
         self.nest(shape, update)  # type: ignore[arg-type]
 

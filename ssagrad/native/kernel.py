@@ -15,6 +15,7 @@ from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Memory, fixed_size, is_data
 from ssagrad.native.control import Lowering
+from ssagrad.native.fusion import fuse_loops
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
 from ssagrad.runtime import intrinsics
 
@@ -151,6 +152,7 @@ class KernelBuilder(Lowering):
         )
         body.results = [self.emit(intrinsics.make_tuple, *self.numbers, type=Tuple(()))] if self.numbers else []
         remove_dead_code(body, lambda op: op.prim not in EFFECTS and op.prim is not Form.RAISE)
+        fuse_loops(body, self.generated, self.additions)
         used = set(body.used())
         for position, stack in enumerate(stack for stack in self.stacks.values() if stack in used):
             start.add(support.pointer_to, [start.emit(support.local, 2), 0], [stack])

@@ -89,6 +89,7 @@ class Scalars(Builder):
         super().__init__(derived=True)
         self.scopes: list[tuple[Region, dict[Any, Value]]] = [(self.region, {})]
         self.levels: dict[Operand, int] = {}
+        self.generated: set[Op] = set()  # the loops over arrays' elements
         self.bits: dict[Operand, int] = {}
         self.least: dict[Operand, int] = {}  # lower bounds of integers, where known
         self.sums: dict[Operand, tuple[Operand, int]] = {}  # integers that are another plus a constant
@@ -247,7 +248,9 @@ class Scalars(Builder):
         steps = self.emit(range, *([start] if number(operand(start)) != 0 else []), stop, type=RANGE)
         with self.inside(Region([index, *carried])) as region:
             region.results = [FALSE, *body(index, *carried)]
-        return self.add(Form.FOR, [steps, *initial], [Value("", value.type) for value in initial], [region]).results
+        loop = self.add(Form.FOR, [steps, *initial], [Value("", value.type) for value in initial], [region])
+        self.generated.add(loop)
+        return loop.results
 
     def compute(self, prim: Any, args: Sequence[Operand], result: Any, raises: bool = False) -> Operand:
         """One number from an elementwise primitive. With `raises`, it bails out where Python's scalars would raise."""
