@@ -1,0 +1,1 @@
+"""Timings, each printed as a Markdown table. Run one with `python -m benchmarks.NAME`."""
