@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BACKEND ?= native
+
+export OPENBLAS_NUM_THREADS ?= 1
+
+.PHONY: demo test lint fuzz bench clean
+
+demo: .venv/installed
+	$(BIN)/python samples/fit_ode.py $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+fuzz: .venv/installed-dev
+	$(BIN)/python -m tests.fuzz $(ARGS)
+
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks.peers --backend $(BACKEND) $(ARGS)
+	$(BIN)/python -m benchmarks.abstractions
+	$(BIN)/python -m benchmarks.linearity
+	$(BIN)/python -m benchmarks.modes
+	$(BIN)/python -m benchmarks.checkpointing
+	$(BIN)/python -m benchmarks.rules
+
+clean:
+	rm -rf .venv build dist *.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

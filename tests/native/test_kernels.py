@@ -1,0 +1,107 @@
+"""Loops run as machine code, and hand over to Python only where Python would behave differently."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import ssagrad
+from benchmarks.workloads import LOOPS
+from ssagrad.native.driver import NativeFunction
+
+
+def native_functions(derived):
+    """What runs each of the specialisations of a derivative, where that is native."""
+    runners = [getattr(entry.kernel.run, "__self__", None) for entry in derived.entries if hasattr(entry, "kernel")]
+    return [runner for runner in runners if isinstance(runner, NativeFunction)]
+
+
+def assert_stays_native(derived, args, want, monkeypatch):
+    derived(*args)
+    (native,) = native_functions(derived)
+    monkeypatch.setattr(native, "fallback", lambda *_: pytest.fail("the kernel handed over to Python"))
+    for got, expected in zip(derived(*args), want, strict=True):
+        assert_allclose(got, expected, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("workload", LOOPS, ids=lambda workload: workload.__name__)
+def test_loop_workload_is_one_native_kernel(workload, monkeypatch):
+    make_args, size, _ = LOOPS[workload]
+    want = ssagrad.value_and_grad(workload, backend="python")(*make_args(size))
+    assert_stays_native(ssagrad.value_and_grad(workload, backend="native"), make_args(size), want, monkeypatch)
+
+
+def test_closures_methods_and_attributes_stay_native(monkeypatch):
+    class Decay:
+        def __init__(self, rate):
+            self.rate = rate
+
+        def step(self, x):
+            return x * self.rate
+
+    def repeat(step, n):
+        x = 1.0
+        for _ in range(n):
+            x = step(x)
+        return x
+
+    def f(rate, n):
+        decay = Decay(rate)
+        return repeat(lambda x: rate * decay.step(x), n)
+
+    assert_stays_native(ssagrad.value_and_grad(f, backend="native"), (2.0, 3), (64.0, 192.0), monkeypatch)
+
+
+def test_auto_compiles_only_once_the_work_repays_it():
+    def f(x, n):
+        r = 0.0
+        for _ in range(n):
+            r = 0.5 * r + x
+        return r
+
+    slope = ssagrad.grad(f)
+    assert slope(1.0, 2) == 1.5 and not native_functions(slope)
+    assert slope(1.0, 1_000_000) == 2.0 and native_functions(slope)
+
+
+def guarded(x, n, divisor, shift, other):
+    total = 0.0
+    for i in range(n):
+        total += x[i] * (1.0 / divisor) + math.log(shift + i) + np.sum(x * other)
+    return total
+
+
+VALID = {"n": 3, "divisor": 2.0, "shift": 1.0, "other": np.ones(3)}
+
+
+@pytest.mark.parametrize(
+    "change, error",
+    [
+        ({"n": 4}, IndexError),
+        ({"divisor": 0.0}, ZeroDivisionError),
+        ({"shift": -1.0}, ValueError),
+        ({"other": np.ones(2)}, ValueError),
+    ],
+)
+def test_failed_check_raises_pythons_own_error(change, error):
+    slope, x = ssagrad.grad(guarded, backend="native"), np.ones(3)
+    assert_allclose(slope(x, **VALID), 3.5)
+    assert native_functions(slope)
+    with pytest.raises(error) as plain:
+        guarded(x, **VALID | change)
+    with pytest.raises(error) as derived:
+        slope(x, **VALID | change)
+    assert str(derived.value) == str(plain.value)
+
+
+def test_integers_grow_past_64_bits():
+    def f(x, n):
+        count = 1
+        for _ in range(n):
+            count *= 3
+        return x * count
+
+    slope = ssagrad.grad(f, backend="native")
+    assert slope(1.0, 4) == 81.0 and native_functions(slope)
+    assert slope(1.0, 50) == float(3**50)
