@@ -62,7 +62,7 @@ def test_auto_compiles_only_once_the_work_repays_it():
 
     slope = ssagrad.grad(f)
     assert slope(1.0, 2) == 1.5 and not native_functions(slope)
-    assert slope(1.0, 1_000_000) == 2.0 and native_functions(slope)
+    assert slope(1.0, 10_000_000) == 2.0 and native_functions(slope)
 
 
 def guarded(x, n, divisor, shift, other):
