@@ -61,9 +61,8 @@ def main():
         result, seconds = first_call(partial(derived, initial, steps, snapshots))
         require_agreement(result[0], value)
         table.add(snapshots or "default", peak_megabytes() - baseline, forward, seconds, seconds / forward)
-    print(
-        f"\nThe peak was {baseline:.0f} MB before. One field for each step takes {steps * initial.nbytes / 1e6:,.0f} MB."
-    )
+    tape = steps * initial.nbytes / 1e6
+    print(f"\nThe peak was {baseline:.0f} MB before. One field for each step would take {tape:,.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def autograd_cost(workload, args):
     derived = functools.partial(autograd.value_and_grad(namespace[workload.__name__]), *args)
     try:
         derived()
-    except (TypeError, ValueError):  # it cannot write to arrays
+    except (AttributeError, TypeError, ValueError):  # it can neither copy an array by its method nor write to one
         return "fails"
     return np.divide(*best_seconds(derived, functools.partial(workload, *args)))
 

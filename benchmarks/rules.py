@@ -4,6 +4,7 @@ The plain call is the function followed by a weighted sum of its result.
 """
 
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import scipy.sparse.linalg
@@ -64,7 +65,7 @@ def families(side):
         **named(signal, "convolve fftconvolve", before(grid)),
         **named(signal, "lfilter", after([0.2, 0.3], [1.0, -0.5])),
         **named(integrate, "simpson cumulative_trapezoid"),
-        **named(stats, "norm laplace logistic cauchy expon", lambda family: family.logpdf),
+        **named(stats, "norm laplace logistic cauchy expon", attrgetter("logpdf")),
         **named(stats, "t gamma lognorm chi2", lambda family: before(2.5)(family.logpdf)),
         "scipy.stats.norm.cdf": stats.norm.cdf,
         "numpy.where": lambda x: np.where(other > 0.5, x, other),
