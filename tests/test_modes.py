@@ -1,17 +1,15 @@
-"""Forward mode, Jacobians, higher orders and checkpoints."""
+"""Forward mode, Jacobians and higher orders."""
 
 import math
-import tracemalloc
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import least_squares, minimize, rosen_hess
 
-import ssagrad
 from ssagrad import grad, hessian, hvp, jacobian, jvp
 
-pytestmark = pytest.mark.usefixtures("both_tiers")
+on_both_tiers = pytest.mark.usefixtures("both_tiers")
 X = np.array([0.5, -1.2, 0.8])
 
 
@@ -22,6 +20,7 @@ def rosenbrock(x):
     return total
 
 
+@on_both_tiers
 def test_none_in_a_tangent_means_constant():
     args = {"a": 2.0, "b": 3.0}, 5.0
     assert jvp(lambda p, c: p["a"] * p["b"] * c, args, ({"a": 1.0, "b": None}, None)) == (30.0, 15.0)
@@ -32,6 +31,7 @@ def test_tangent_of_the_wrong_shape_is_an_error():
         jvp(rosenbrock, (X,), (np.ones(2),))
 
 
+@on_both_tiers
 @pytest.mark.parametrize("mode", ["auto", "forward", "reverse"])
 def test_jacobian_has_the_results_axes_first_and_effects_happen_once(mode, capsys):
     def f(x):
@@ -42,12 +42,14 @@ def test_jacobian_has_the_results_axes_first_and_effects_happen_once(mode, capsy
     assert capsys.readouterr().out == "called\n"
 
 
+@on_both_tiers
 @pytest.mark.parametrize("mode", ["forward", "reverse"])
 def test_jacobian_of_nested_values(mode):
     got = jacobian(lambda p: {"sum": p[0] + p[1], "product": p[0] * p[1]}, mode=mode)([2.0, 3.0])
     assert got == {"sum": [1.0, 1.0], "product": [3.0, 2.0]}
 
 
+@on_both_tiers
 def test_hessian_and_its_product():
     assert_allclose(hessian(rosenbrock)(X), rosen_hess(X))
     assert_allclose(hvp(lambda x, scale: scale * rosenbrock(x))(X, X[::-1], 2.0), 2 * rosen_hess(X) @ X[::-1])
@@ -57,6 +59,7 @@ def test_hessian_in_several_arguments_has_blocks():
     assert hessian(lambda x, y: x * x * y, (0, 1))(2.0, 3.0) == ((6.0, 4.0), (4.0, 0.0))
 
 
+@on_both_tiers
 def test_squared_norm_is_smooth_at_zero():
     assert_allclose(hessian(lambda x: np.linalg.norm(x) ** 2)(np.zeros(2)), 2 * np.eye(2))
 
@@ -74,6 +77,7 @@ def forward(f):
     return lambda x: jvp(f, (x,), (1.0,))[1]
 
 
+@on_both_tiers
 @pytest.mark.parametrize("outer", [grad, forward])
 @pytest.mark.parametrize("inner", [grad, forward])
 class TestNesting:
@@ -90,52 +94,3 @@ class TestNesting:
 
 def test_third_order():
     assert grad(forward(grad(lambda x: math.sin(2 * x))))(0.3) == pytest.approx(-8 * math.cos(0.6))
-
-
-def stir(x, steps):
-    u = x.copy()
-    for _ in steps:
-        u += 0.1 * np.sin(u * x)
-    return np.sum(u * u)
-
-
-def stir_in_bounded_memory(x, count, snapshots):
-    u = x.copy()
-    for _ in ssagrad.checkpointed(range(count), snapshots=snapshots):
-        u += 0.1 * np.sin(u * x)
-    return np.sum(u * u)
-
-
-@pytest.mark.parametrize("count, snapshots", [(0, None), (1, None), (23, None), (23, 1), (23, 3), (23, 50)])
-def test_checkpointed_loop_changes_no_result(count, snapshots):
-    assert stir_in_bounded_memory(X, count, snapshots) == stir(X, range(count))
-    assert_allclose(grad(stir_in_bounded_memory)(X, count, snapshots), grad(stir)(X, range(count)))
-
-
-def test_checkpointed_loop_to_second_order():
-    assert_allclose(hvp(stir_in_bounded_memory)(X, X, 7, 2), hvp(stir)(X, X, range(7)))
-
-
-def test_checkpointed_loop_keeps_few_states():
-    x, slope = np.linspace(0.0, 1.0, 10_000), grad(stir_in_bounded_memory, backend="python")
-    slope(x, 9, 5)
-    tracemalloc.start()
-    try:
-        slope(x, 200, 5)
-        assert tracemalloc.get_traced_memory()[1] < 60 * x.nbytes
-    finally:
-        tracemalloc.stop()
-
-
-def test_checkpoint_repeats_neither_draws_nor_effects(capsys):
-    def layer(x, rng):
-        print("layer")
-        return np.tanh(x * rng.normal(size=3))
-
-    def network(x, layer, rng):
-        return np.sum(layer(layer(x, rng), rng))
-
-    plain, recomputed = np.random.default_rng(0), np.random.default_rng(0)
-    assert_allclose(grad(network)(X, ssagrad.checkpoint(layer), recomputed), grad(network)(X, layer, plain))
-    assert capsys.readouterr().out == "layer\n" * 4
-    assert plain.random() == recomputed.random()

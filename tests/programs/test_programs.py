@@ -11,7 +11,7 @@ import ssagrad
 from tests.programs import runner
 
 SMALL, MODELS = runner.load_cases("language", "hazards"), runner.load_cases("models")
-REFUSED = {"airfoil_panels.design_cost", "road_tolls.total_time"}  # splines of active data, and heapq
+REFUSED = {"airfoil_panels.design_cost"}  # a spline through active data
 for model in MODELS:
     model.may_refuse = model.name in REFUSED
 SMOOTH = [case for case in SMALL if case.is_smooth]
