@@ -1,7 +1,9 @@
 """Differentiate ordinary Python: NumPy code with loops, branches, recursion and in-place updates."""
 
 from ssagrad.api import differentiate, grad, gradient, hessian, hvp, jacobian, jvp, pullback, rrule, value_and_grad
+from ssagrad.checking import check_grad
 from ssagrad.exporting.writer import export
+from ssagrad.inspection.stages import inspect
 from ssagrad.runtime.checkpoints import checkpoint, checkpointed
 from ssagrad.runtime.custom import NoTangent, thunk
 from ssagrad.runtime.errors import UnsupportedError
@@ -12,6 +14,7 @@ __all__ = [
     "UnsupportedError",
     "checkpoint",
     "checkpointed",
+    "check_grad",
     "differentiate",
     "export",
     "grad",
@@ -19,6 +22,7 @@ __all__ = [
     "hessian",
     "hook",
     "hvp",
+    "inspect",
     "jacobian",
     "jvp",
     "pullback",

@@ -1,0 +1,1 @@
+"""Show people what the compiler makes of a function."""
