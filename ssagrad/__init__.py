@@ -4,6 +4,7 @@ from ssagrad.api import differentiate, grad, gradient, hessian, hvp, jacobian, j
 from ssagrad.checking import check_grad
 from ssagrad.exporting.writer import export
 from ssagrad.inspection.stages import inspect
+from ssagrad.neighbours import to_jax, to_numba, to_torch
 from ssagrad.runtime.checkpoints import checkpoint, checkpointed
 from ssagrad.runtime.custom import NoTangent, thunk
 from ssagrad.runtime.errors import UnsupportedError
@@ -29,5 +30,8 @@ __all__ = [
     "rrule",
     "stop_gradient",
     "thunk",
+    "to_jax",
+    "to_numba",
+    "to_torch",
     "value_and_grad",
 ]
