@@ -87,7 +87,7 @@ def test_untyped_code_says_why_and_shows_its_twin():
         (lambda x: 3.0, (1.0,), "dlambda/dx = 0\n"),
         (lambda x: x[0] * x[1], (np.ones(2),), "dlambda/dx[0] = x[1]\ndlambda/dx[1] = x[0]\n"),
         (lambda x: np.sin(x), (np.ones(2),), "d_x = d_result*cos(x)\n"),
-        (ssagrad.grad(lambda x: x**3), (1.0,), "dgrad_lambda/dx = 6*x\n"),
+        (ssagrad.grad(ssagrad.grad(lambda x: x**3)), (1.0,), "dgrad_lambda/dx = 6*x\n"),
     ],
 )
 def test_simple_formulas(function, args, expected):

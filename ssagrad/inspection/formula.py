@@ -22,7 +22,17 @@ from ssagrad.runtime.errors import Location, UnsupportedError, refusal
 
 SIGNS = {"add": (1, 1), "sub": (1, -1), "subtract": (1, -1), "neg": (-1,), "negative": (-1,)}
 EXPONENTS = {"mul": (1, 1), "multiply": (1, 1), "truediv": (1, -1), "divide": (1, -1), "square": (2,)}
-INFIX = {"matmul": "@", "pow": "**", "power": "**", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+INFIX = {
+    "matmul": "@",
+    "pow": "**",
+    "power": "**",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
+}
 UNCHANGING = {float, np.float64, np.ndarray.copy, primitives.convert, primitives.spread, intrinsics.identity}
 MOST_MERGED = 8  # terms or factors
 

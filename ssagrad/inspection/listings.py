@@ -119,7 +119,8 @@ def untyped(subject: Subject, reason: Exception, as_python: bool) -> Lines:
     lines = remark(
         f"`{subject.name}` is not typed as a whole: {explain(reason)}. Its twin runs, in which each value has a shadow "
         "and each call records its own pullback. Loops and callees are typed one by one, as the stage `report` tells."
-        + " The types of the arguments were guessed, so examples may help." * (subject.given is None)
+        + " The types of the arguments were guessed, so examples may help."
+        * (subject.given is None)
     )
     if not as_python:
         return lines + [line for function in functions for line in [("", None), *ir_lines(function)]]

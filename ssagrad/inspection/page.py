@@ -7,6 +7,8 @@ import os
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 
+from ssagrad.codegen import syntax
+from ssagrad.frontend.source import parse_file
 from ssagrad.inspection.display import lexer_for
 from ssagrad.inspection.listings import Lines, stage_lines
 from ssagrad.inspection.subject import Subject
@@ -41,21 +43,21 @@ function light(event) {
 document.addEventListener("mouseover", light);
 document.addEventListener("focusin", light);
 """
-MOST_SKIPPED = 8  # lines of source that are shown although nothing came from them
 
 
 def source_lines(locations: list[Location]) -> Lines:
-    """The stretches of the user's files that hold `locations`."""
+    """The whole of each function that holds one of `locations`."""
     lines: Lines = []
     for file in dict.fromkeys(loc.file for loc in locations):
-        numbers = sorted({loc.line for loc in locations if loc.file == file})
-        lines.append((f"# {os.path.basename(file)!a}", None))
-        for before, number in zip([numbers[0] - 1, *numbers], numbers):
-            is_near = number - before <= MOST_SKIPPED
-            lines += [] if is_near else [("", None)]
-            for each in range(before + 1 if is_near else number, number + 1):
-                text = linecache.getline(file, each).rstrip()
-                lines.append((text, Location(file, each, text)))
+        source = parse_file(file, "".join(linecache.getlines(file)))
+        wanted = {loc.line for loc in locations if loc.file == file}
+        scopes = (range(first, node.end_lineno + 1) for (_, first), nodes in source.scopes.items() for node in nodes)  # type: ignore[attr-defined]
+        spans = sorted(scopes, key=len)
+        shown = {number for line in wanted for number in next((span for span in spans if line in span), ())}
+        lines.append((syntax.comment(os.path.basename(file)), None))
+        for number in sorted(shown):
+            text = source.lines[number - 1]
+            lines += [("", None)] * (number - 1 not in shown) + [(text, Location(file, number, text))]
     return lines
 
 

@@ -36,7 +36,9 @@ class Call:
 
     def arguments(self, copies: Sequence[Any]) -> Any:
         arrays, places = iter(copies), range(self.structure.num_leaves)
-        return jax.tree.unflatten(self.structure, [self.others[k] if k in self.others else next(arrays) for k in places])
+        return jax.tree.unflatten(
+            self.structure, [self.others[k] if k in self.others else next(arrays) for k in places]
+        )
 
     def run(self, *arrays: Any) -> Any:
         args, kwargs = self.arguments([own_copy(array) for array in arrays])

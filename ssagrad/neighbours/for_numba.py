@@ -70,8 +70,11 @@ def kernel_lines(module: Module, exporter: FunctionExporter, giving_up: str) -> 
     for line in caller.lines[:-1]:
         if line.startswith(f"{caller.numbers} = "):
             direct = line.replace(f"{entry}()", entry.removeprefix("compile_"))
-            lines += ["try:", f"    {direct}", "except Exception:", f"    {giving_up}"]
-        elif "writeable" not in line and "raise" not in line:  # Numba itself rejects a write to a read-only array
+            # Numba loses an exception that is raised inside a handler, so Python is called after it.
+            failed = caller.namer.new("failed")
+            lines += [f"{failed} = False", "try:", f"    {direct}", "except Exception:", f"    {failed} = True"]
+            lines += [f"if {failed}:", f"    {giving_up}"]
+        elif not line.endswith((".flags.writeable:", " raise ArithmeticError")):  # Numba checks that by type
             lines.append(line)
     if kernel.uses_blas:
         address = workspace.blas_address()
