@@ -61,12 +61,12 @@ def coordinates(leaves: list[Any]) -> np.ndarray:
 
 
 def from_coordinates(leaves: list[Any], vector: np.ndarray) -> list[Any]:
-    """The inverse of `coordinates`, in the shapes of `leaves`."""
+    """The inverse of `coordinates`, in the shapes of `leaves` and in their order in memory."""
     found, start = [], 0
     for leaf in leaves:
-        end = start + np.size(leaf) * (1 + np.iscomplexobj(leaf))
-        entries = np.array(vector[start:end]).view(complex if np.iscomplexobj(leaf) else float)
-        found.append(like(widened(leaf), entries.reshape(np.shape(leaf))))
+        end, entries = start + np.size(leaf) * (1 + np.iscomplexobj(leaf)), np.array(widened(leaf))
+        entries.flat = np.array(vector[start:end]).view(entries.dtype)
+        found.append(like(widened(leaf), entries))
         start = end
     return found
 

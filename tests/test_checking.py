@@ -38,6 +38,7 @@ RIGHT = {
     "only integers": (lambda x: x * x, 3),
     "writes": (overwrite, X),
     "same array twice": (lambda a, b: a * np.sin(b), X, X),
+    "order in memory": (lambda m: m.ravel("K") * np.arange(6), np.outer(X, [1, 2]).T),
     "nested": (lambda p: {"y": (p["l"].weights ** 2, "text"), "n": 2}, {"l": Layer(3, X)}),
     "complex": (lambda z, w: np.conj(z) * z * np.exp(w), X + 1j, 0.5 - 0.2j),
     "single precision": (lambda x: np.sum(np.exp(x) * x), X.astype(np.float32)),

@@ -1,6 +1,7 @@
 """The `ssagrad` command."""
 
 import contextlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from ssagrad.cli.options import make_parser
 def main(argv: Sequence[str] | None = None) -> int:
     options = make_parser().parse_args(argv)
     options.is_terminal = sys.stdout.isatty()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.dont_write_bytecode = True  # nothing but the output is written among the user's files
     try:
         with contextlib.redirect_stdout(sys.stderr):  # what the user's code prints is not part of the output

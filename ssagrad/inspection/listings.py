@@ -80,9 +80,10 @@ def build_kernel(function: Function, inputs: Sequence[Any] | None) -> Any:
 
     general = tuple((ANY_EXTENT,) * getattr(param.type, "ndim", 0) for param in function.body.params)
     usual = speculate(function, for_python=False) if needs_care(function) else function
+    obstacles: tuple[type[Exception], ...] = NotNative, *pipeline.reasons_to_stay_untyped()
     try:
         return KernelBuilder(usual, general if inputs is None else small_extents(inputs), False)
-    except (NotNative, *pipeline.reasons_to_stay_untyped()) as obstacle:
+    except obstacles as obstacle:
         return obstacle
 
 

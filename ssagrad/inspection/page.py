@@ -36,7 +36,7 @@ function light(event) {
   for (const pane of document.querySelectorAll(".pane")) {
     const same = [...pane.querySelectorAll(`[data-from="${line.dataset.from}"]`)];
     same.forEach(each => each.classList.add("lit"));
-    const inView = each => Math.abs(each.offsetTop + 9 - pane.scrollTop - pane.clientHeight / 2) < pane.clientHeight / 2;
+    const inView = each => each.offsetTop + 18 > pane.scrollTop && each.offsetTop < pane.scrollTop + pane.clientHeight;
     if (same.length && !same.some(inView)) pane.scrollTop = same[0].offsetTop - pane.clientHeight / 3;
   }
 }

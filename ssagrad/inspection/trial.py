@@ -24,13 +24,18 @@ class Watched(LiveProcedure):
     inputs: Sequence[Any] | None = None
 
     def outline(self, loop: Function) -> LiveProcedure:
-        self.loops.append(Watched(self.program, loop, True))
-        return self.loops[-1]
+        return watch(super().outline(loop))
 
     def unit_lines(self, typed: Specialisation, *options: Any) -> list[str]:
         if not self.outcomes:
             self.inputs = [source.example for source in typed.guards.inputs.values()]
         return super().unit_lines(typed, *options)
+
+
+def watch(procedure: Any) -> Any:
+    if type(procedure) is LiveProcedure:
+        procedure.__class__ = Watched
+    return procedure
 
 
 class Listening(Reverse):
@@ -58,10 +63,7 @@ class Trial(Program):
             self.without_rules[poison.chain[0], poison.problem] = None
 
     def procedure(self, function: types.FunctionType) -> Any:
-        found = super().procedure(function)
-        if type(found) is LiveProcedure:
-            found = self.procedures[id(function.__code__)] = Watched(self, found.function)
-        return found
+        return watch(super().procedure(function))
 
     def watched(self) -> list[Watched]:
         """The user's functions that ran, and the loops of those that ran untyped."""

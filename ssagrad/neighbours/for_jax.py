@@ -35,7 +35,7 @@ class Call:
         self.others = {k: leaf for k, leaf in enumerate(leaves) if not isinstance(leaf, jax.Array)}
 
     def arguments(self, copies: Sequence[Any]) -> Any:
-        arrays, places = iter(copies), range(self.structure.num_leaves)
+        arrays, places = iter(copies), range(len(self.arrays) + len(self.others))
         return jax.tree.unflatten(
             self.structure, [self.others[k] if k in self.others else next(arrays) for k in places]
         )
@@ -74,7 +74,8 @@ class Call:
 
             def cotangents(arrays: list[Any], seeds: list[Any]) -> list[Any]:
                 copies = [own_copy(array) for array in arrays]
-                _, back = pull(self.function, *self.arguments(copies), [copies[k] for k in moving], self.backend)
+                args, kwargs = self.arguments(copies)
+                _, back = pull(self.function, args, kwargs, [copies[k] for k in moving], self.backend)
                 # JAX's cotangents are the conjugates of ssagrad's.
                 given = [None if seed is None else np.conj(own_copy(seed)) for seed in seeds]
                 return [np.conj(each) for each in back(jax.tree.unflatten(output, given))]

@@ -107,11 +107,13 @@ def wrap(derived: Any, args: Sequence[Any]) -> Callable[..., Any]:
     switch = f"with {module.spell(numba)}.objmode({result}={module.name_of(result_type, 'RESULT')}):"
     module.define(f"{jit}\ndef {slow}({given}):", [switch, f"    {result} = {call}({given})", f"return {result}"])
     body = [f"{name} = {module.name_of(converter(name, arg), f'as_{name}')}({name})" for name, arg in zip(names, args)]
-    body += [f"{name} = {module.spell(value)}" for name, value in exporter.examples.items() if name not in names]
+    defaults = {name: value for name, value in exporter.examples.items() if name not in names and is_numeric(value)}
+    body += [f"{name} = {module.spell(value)}" for name, value in defaults.items()]
+    obstacles: tuple[type[Exception], ...] = NotNative, *pipeline.reasons_to_stay_untyped()
     try:
         with Headroom():
             body += kernel_lines(module, exporter, f"return {slow}({given})")
-    except (NotNative, *pipeline.reasons_to_stay_untyped()) as reason:
+    except obstacles as reason:
         message = f"each call of `{derived.__name__}` will go through Python: {explain(reason)}"
         warnings.warn(message, numba.NumbaPerformanceWarning, stacklevel=3)
         body.append(f"return {slow}({given})")

@@ -26,7 +26,7 @@ def pull(
         y, back = drivers.vjp(program_for(backend), function, given, tuple(kwargs), list(layouts), reusable=True)
 
     def back_to_leaves(seed: Any) -> list[np.ndarray]:
-        found = {}
+        found: dict[int, Any] = {}
         with Headroom():
             for layout, gradient in zip(layouts.values(), back(seed)):
                 found.update(zip(map(id, layout.leaves), layout.match(gradient, "the gradient")))
