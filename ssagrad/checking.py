@@ -65,7 +65,7 @@ def from_coordinates(leaves: list[Any], vector: np.ndarray) -> list[Any]:
     found, start = [], 0
     for leaf in leaves:
         end, entries = start + np.size(leaf) * (1 + np.iscomplexobj(leaf)), np.array(widened(leaf))
-        entries.flat = np.array(vector[start:end]).view(entries.dtype)
+        entries.flat[:] = np.array(vector[start:end]).view(entries.dtype)
         found.append(like(widened(leaf), entries))
         start = end
     return found
