@@ -121,6 +121,9 @@ class Program:
         self.backend, self.typed, self.reverse = backend, bool(backend), reverse
         self.procedures: dict[int, LiveProcedure | tuple[str, str]] = {}
 
+    def without_types(self) -> "Program":
+        return UNTYPED_PROGRAM if self.typed else self
+
     def procedure(self, function: types.FunctionType) -> LiveProcedure | tuple[str, str]:
         """The procedure for a function's code, or why there is none and what to do about it."""
         code = function.__code__

@@ -110,7 +110,7 @@ class Linker:
         is_python = isinstance(function, types.FunctionType) and not is_library_function(function)
         home = function.__globals__.get("__name__", "") if is_python else value.__module__ if isinstance(value, type) else ""
         if is_own_module(home):
-            if not home.startswith(COPYABLE) or home.endswith((".registry", ".probe")):
+            if not home.startswith(COPYABLE) or home.endswith(".registry"):
                 raise CannotLink(f"`{function.__name__}` needs ssagrad itself")
             return class_source(value, name, self.spell) if isinstance(value, type) else function_source(value, name, self.spell)
         if (path := self.in_user_module(value)) is not None:

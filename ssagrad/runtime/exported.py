@@ -30,6 +30,9 @@ class FixedProgram:
         self.copied = {id(nested_code(function.__code__, path)): Procedure(twin) for function, path, twin in copied}
         self.imported = {place: Procedure(twin) for place, twin in imported}
 
+    def without_types(self) -> "FixedProgram":
+        return self
+
     def entry(self, callee: Any) -> Entry | None:
         return self.entries.get(entry_key(callee))
 

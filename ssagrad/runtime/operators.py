@@ -47,11 +47,14 @@ def on_numbers(sweep: Sweep, function: Any, call: Call) -> Pair:
 
 
 def binary(sweep: Sweep, function: Any, a: Any, s_a: Any, b: Any, s_b: Any) -> Pair:
-    if type(a) in NUMBERS and type(b) in NUMBERS and (s_a is None and s_b is None or function in TESTS):
+    if type(a) in NUMBERS and type(b) in NUMBERS and (s_a is None and s_b is None or function in TESTS and not sweep.observer):
         return function(a, b), None
     call = Call((a, b), (s_a, s_b))
     if is_arithmetic(function, a, b):
-        return on_numbers(sweep, function, call)
+        y, s_y = on_numbers(sweep, function, call)
+        if sweep.observer:
+            sweep.observer(function, Call((function, a, b), (None, s_a, s_b)), y, s_y)
+        return y, s_y
     for method, swapped in operator_methods(function, type(a), type(b)):
         if can_enter(sweep, method) and method.__name__ != "__eq__":
             y, s_y = sweep.call(method, None, b, s_b, a, s_a) if swapped else sweep.call(method, None, a, s_a, b, s_b)

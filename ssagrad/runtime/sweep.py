@@ -49,6 +49,7 @@ class Sweep:
         self.handlers = 0  # how many enclosing `try` statements may catch an error
         self.leaks = 0  # how many active items iterators have handed to opaque code
         self.integer_inputs = False
+        self.observer: Any = None  # is told of each operator on active numbers
         self.recomputes = False  # inside `checkpoint`
 
     def find(self, value: Any, shadow: Any = None) -> Any:

@@ -8,7 +8,6 @@ from ssagrad.analysis.aliases import Aliases
 from ssagrad.analysis.effects import all_ops
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir.nodes import Const, Region
-from ssagrad.ir.types import Array
 from ssagrad.runtime import drivers, intrinsics, jacobians
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.static import Static, is_number
@@ -39,7 +38,8 @@ def jacobian_at(function: Any, args: tuple, names: tuple[str, ...], wrt: int, mo
 
     x = args[wrt]
     is_wide = mode == "reverse" or mode == "auto" and (np.ndim(y) == 0 or np.size(x) > 2 * np.size(y))
-    return np.reshape(by_rows(of_one, x, y) if is_wide else by_columns(of_one, x, y), np.shape(y) + np.shape(x))
+    result = np.reshape(by_rows(of_one, x, y) if is_wide else by_columns(of_one, x, y), np.shape(y) + np.shape(x))
+    return result if result.ndim or isinstance(x, np.ndarray) else float(result[()])
 
 
 @handles(jacobians.jacobians)
@@ -50,10 +50,9 @@ def typed_jacobian(
     if (
         isinstance(position, tuple)
         or not is_number(x := given[position])
-        or not isinstance(x.type, Array)
         or x.type.dtype != float
     ):
-        raise Untypable("a Jacobian is taken by something other than an array of floats")
+        raise Untypable("a Jacobian is taken by something other than floats")
     y = spec.call(function, given, spec.constant(names))
     call = Region(ops=spec.region.ops[start:])
     aliases = Aliases(call)

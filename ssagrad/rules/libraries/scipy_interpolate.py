@@ -1,4 +1,4 @@
-"""Splines and tables of constant data, evaluated at active points."""
+"""Splines and tables of constant data at active points, and cubic splines through active values."""
 
 from collections.abc import Callable
 from typing import Any
@@ -30,6 +30,8 @@ def piecewise_polynomial(cls: Any) -> None:
 
     @define(cls.__call__)
     def evaluate(self: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
+        if hasattr(self, "followed"):
+            return np.asarray(self.followed[0](x, nu, extrapolate) @ self.followed[1])
         x = np.asarray(x, dtype=float)
         value = run(self, detached(x), nu, extrapolate)
         return expand(value, x, lambda point, k: run(self, point, nu + k, extrapolate), self.axis)
@@ -62,3 +64,22 @@ def look_up(self: Any, x: Any) -> Any:
     x = np.asarray(x, dtype=float)
     value = table(self, detached(x))
     return with_value(value + table_slope(self, x) * x, value)
+
+
+def cubic_spline(*args: Any) -> Any:
+    return interpolate.CubicSpline(*args)
+
+
+constant(cubic_spline, pure=False)
+other_spline = unfollowed(interpolate.CubicSpline, "only its values can be active, in one dimension and with the usual ends.")
+
+
+@define(interpolate.CubicSpline)
+def make_spline(x: Any, y: Any, axis: int = 0, bc_type: Any = "not-a-knot", extrapolate: Any = None) -> Any:
+    """A spline is linear in its values, so it is a combination of the splines through the unit vectors."""
+    if probes(x) or np.ndim(y) != 1 or bc_type not in ("not-a-knot", "natural", "clamped"):
+        return other_spline(x, y, axis, bc_type, extrapolate)
+    spline = cubic_spline(x, y, axis, bc_type, extrapolate)
+    spline.followed = cubic_spline(x, np.eye(len(y)), 0, bc_type, extrapolate), np.array(y)
+    spline.c = with_value(spline.followed[0].c @ spline.followed[1], spline.c)
+    return spline

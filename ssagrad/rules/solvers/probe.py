@@ -13,21 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ssagrad.ir.builder import copy_function
-from ssagrad.ir.nodes import Const
-from ssagrad.program import LiveProcedure, Program
 from ssagrad.rules.registry import constant, twin
 from ssagrad.runtime.forward import Forward
 from ssagrad.runtime.memory import buffer_for, is_numeric, owner_of, view_into
 from ssagrad.runtime.opaque import is_active
 from ssagrad.runtime.reverse import Adjoint
-from ssagrad.runtime.sweep import Pair, Sweep
-
-DECIDING_OPERATORS = (operator.lt, operator.le, operator.gt, operator.ge, operator.floordiv, operator.mod)
+from ssagrad.runtime.sweep import Call, Pair, Sweep
 
 # Which smooth piece the arguments lie on, for the functions that have both a rule and several pieces.
-PIECES: dict[int, Callable[..., Any]] = {
-    id(function): piece
+PIECES: dict[Any, Callable[..., Any]] = {
+    function: piece
     for functions, piece in (
         ((np.maximum, np.minimum, np.fmax, np.fmin), np.greater),
         ((abs, np.abs, np.fabs, math.fabs, np.heaviside), lambda x, *_: np.real(x) > 0),
@@ -36,23 +31,6 @@ PIECES: dict[int, Callable[..., Any]] = {
     )
     for function in functions
 }
-
-
-class WatchedProgram(Program):
-    """Compiles comparisons as calls, so that the sweep sees them."""
-
-    def procedure(self, function: types.FunctionType) -> Any:
-        is_new = id(function.__code__) not in self.procedures
-        procedure = super().procedure(function)
-        if is_new and isinstance(procedure, LiveProcedure):
-            procedure.function = copy_function(procedure.function)
-            for op in procedure.function.body.walk():
-                if op.prim in DECIDING_OPERATORS:
-                    op.prim, op.args = operator.call, [Const(op.prim), *op.args]
-        return procedure
-
-
-PROGRAM = WatchedProgram()
 
 
 class RandomTangents(dict):
@@ -98,18 +76,23 @@ class Probe(Forward):
     """A forward sweep that varies what another sweep follows, and notes each decision that depends on it."""
 
     def __init__(self, sweep: Sweep) -> None:
-        super().__init__(PROGRAM)
+        super().__init__(sweep.program.without_types())
         self.table = RandomTangents(sweep.table)
         self.decisions: list[bytes] = []
+        self.observer = self.note
 
     def call_with(self, names: tuple[str, ...], callee: Any, shadow: Any, *flat: Any) -> Pair:  # type: ignore[override]
         y, tangent = super().call_with(names, callee, shadow, *flat)
-        if id(callee) in PIECES and tangent is not None and not names:
-            self.decisions.append(np.asarray(PIECES[id(callee)](*flat[::2])).tobytes())
-        elif tangent is None and is_numeric(y) and is_active(self, (callee, *flat[::2]), (shadow, *flat[1::2])):
+        self.note(callee, Call((callee, *flat[::2]), (shadow, *flat[1::2]), names), y, tangent)
+        return y, tangent
+
+    def note(self, callee: Any, call: Call, y: Any, tangent: Any) -> None:
+        """`call` lists the callee before its arguments."""
+        if isinstance(callee, (np.ufunc, types.BuiltinFunctionType)) and callee in PIECES and tangent is not None and not call.names:
+            self.decisions.append(np.asarray(PIECES[callee](*call.args[1:])).tobytes())
+        elif tangent is None and is_numeric(y) and is_active(self, call.args, call.shadows):
             if np.all(np.real(y) % 1 == 0):
                 self.decisions.append(np.asarray(y).tobytes())
-        return y, tangent
 
 
 constant(Probe, pure=False)
