@@ -50,7 +50,7 @@ class Derived:
             if result is not None:
                 if result is not UNTYPED:
                     return result[0]
-                if self.promote(getattr(enter, "kernel", None), args, kwargs):
+                if self.promote(enter, args, kwargs):
                     return self(*args, **kwargs)
                 break
         else:
@@ -80,7 +80,7 @@ class Derived:
             if len(self.entries) >= MOST_UNITS:
                 return False
             with Headroom():
-                self.entries.append(self.compile(args, kwargs))
+                self.entries.append(self.compile(Guards(Module()), args, kwargs))
         return True
 
     def specialise(
@@ -108,25 +108,26 @@ class Derived:
         ]
         return self.specialise(guards, function, sources, tuple(kwargs), frugal)
 
-    def promote(self, kernel: Kernel | None, args: tuple, kwargs: dict[str, Any]) -> bool:
-        """Make a kernel native if it has become due. It is specialised again, with tapes that suit native code."""
-        if kernel is None or not kernel.is_due:
+    def promote(self, enter: Any, args: tuple, kwargs: dict[str, Any]) -> bool:
+        """Make an entry native if it has become due. It is specialised again, with tapes that suit native code."""
+        if not hasattr(enter, "kernel") or not enter.kernel.is_due:
             return False
         with COMPILING, Headroom():
-            if kernel.is_due:
-                typed = self.specialise_call(Guards(Module()), args, kwargs, frugal=True)
-                kernel.go_native(
-                    pipeline.optimised(typed.function), [source.example for source in typed.guards.inputs.values()]
-                )
+            if enter.kernel.is_due and enter in self.entries:
+                guards = Guards(Module())
+                frugal = self.compile(guards, args, kwargs, frugal=True)
+                inputs = [source.example for source in guards.inputs.values()]
+                if hasattr(frugal, "kernel") and frugal.kernel.go_native(inputs):
+                    self.entries[self.entries.index(enter)] = frugal
+                else:
+                    enter.kernel.go_native(inputs)
         return True
 
-    def compile(self, args: tuple, kwargs: dict[str, Any]) -> Callable[..., Any]:
-        guards = Guards(Module())
+    def compile(self, guards: Guards, args: tuple, kwargs: dict[str, Any], frugal: bool = False) -> Any:
         try:
-            typed = self.specialise_call(guards, args, kwargs)
-            kernel = Kernel(
-                pipeline.optimised(typed.function), self.backend, typed.outputs.writes_back, is_outermost=True
-            )
+            typed = self.specialise_call(guards, args, kwargs, frugal)
+            function = pipeline.optimised(typed.function)
+            kernel = Kernel(function, self.backend, typed.outputs.writes_back, is_outermost=True)
         except pipeline.reasons_to_stay_untyped():
             return load_entry(guards, guards.parameters, None, self.__name__)
         name, results = guards.module.name_of(kernel, "kernel"), guards.module.namer.new("results")

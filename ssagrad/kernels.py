@@ -42,13 +42,12 @@ class Meter:
         self.work += self.last[1]
         return self.work >= HOT
 
-    def native(
-        self, function: Function, fallback: Callable[..., Any], inputs: Sequence[Any]
+    def native(self, fallback: Callable[..., Any], inputs: Sequence[Any]
     ) -> Callable[..., Any] | None:
         from ssagrad.native.driver import NativeFunction, NotNative  # only now, since Numba is slow to import
 
         try:
-            return NativeFunction(function, fallback, inputs).run
+            return NativeFunction(self.function, fallback, inputs).run
         except (NotNative, *pipeline.reasons_to_stay_untyped()) as obstacle:
             self.obstacle = obstacle.with_traceback(None)
             return None
@@ -115,13 +114,14 @@ class Kernel:
         self.is_due = True
         if self.is_outermost:
             return None
-        self.go_native(self.function, inputs)
+        self.go_native(inputs)
         return self.run(*inputs)
 
-    def go_native(self, function: Function, inputs: Sequence[Any]) -> None:
-        native = self.meter.native(function, self.run_python, inputs)
+    def go_native(self, inputs: Sequence[Any]) -> bool:
+        native = self.meter.native(self.run_python, inputs)
         self.run = native or (decline if self.meter.gains_from_splitting(inputs) else self.run_python)
         self.is_due = False
+        return native is not None
 
 
 def decline(*_: Any) -> None:

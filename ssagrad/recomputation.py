@@ -107,7 +107,7 @@ class PairKernel:
     def run_metered(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
         if not self.meter.is_hot(inputs):
             return self.run_python(sweep, inputs, shadows)
-        self.native = self.meter.native(self.function, decline, inputs)
+        self.native = self.meter.native(decline, inputs)
         if self.native:
             vars(self).pop("recomputation", None)
         self.run = self.run_native if self.native else decline if self.meter.gains_from_splitting(inputs) else self.run_python

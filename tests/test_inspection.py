@@ -131,7 +131,7 @@ def test_a_formula_refuses_a_loop_at_its_line():
 
 def test_the_report_tells_how_each_loop_runs():
     expected = f"{line(power, 2)}  for _ in range(n):\n    loop: native\n    tape, for each trip: r: float\n"
-    assert expected in ssagrad.inspect(power, (1.5, 3), stage="report")
+    assert expected in ssagrad.inspect(power, (1.5, 3), wrt=(0, 1), stage="report")
     assert "loop: Python, not native" in ssagrad.inspect(power, (np.float32(1.5), 3), stage="report")
     assert "for item in x:\n    loop: native" in ssagrad.inspect(without_rules, (np.ones(30),), stage="report")
 

@@ -100,7 +100,7 @@ class Scope(Flow):
     def load(self, name: str) -> Operand:
         variable = self.variable(name)
         if variable in self.cells:
-            return self.emit(intrinsics.load_cell, self.cells[variable], name)
+            return self.emit(intrinsics.load_cell, self.cells[variable], name, variable in self.code.co_freevars)
         if variable in self.locals:
             return self.read(variable)
         return self.emit(intrinsics.load_global, self.function, variable)

@@ -237,6 +237,7 @@ class Lowering(Operations):
                 if kind
                 else self.cast(word, part.type)
             )
+        self.least.update({restored[part]: self.least[part] for part in saved if part in self.least})
         values = mapped_parts(layout, lambda part: restored.get(part, part))
         for position, kind in reversed(copied):
             values[position] = self.contiguous(

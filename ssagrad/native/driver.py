@@ -10,6 +10,7 @@ from ssagrad.native.caller import write_kernel
 from ssagrad.native.kernel import KernelBuilder, SmallExtents, small_extents
 from ssagrad.native.scalars import NotNative
 from ssagrad.optimize.speculate import needs_care, speculate
+from ssagrad.pipeline import reasons_to_stay_untyped
 from ssagrad.runtime.workspace import Workspace
 
 MOST_KERNELS = 8
@@ -61,6 +62,6 @@ class NativeFunction:
             return self.fallback(*inputs)
         try:
             self.current = self.kernel(extents)
-        except NotNative:
+        except (NotNative, *reasons_to_stay_untyped()):
             return self.fallback(*inputs)
         return self.run(*inputs)

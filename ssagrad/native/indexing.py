@@ -37,7 +37,7 @@ class Indexing(Arrays):
     def subscript(self, position: Operand, extent: Operand) -> Operand:
         position = self.cast(position, INT)
         lowest = self.lowest(position)
-        if lowest is not None and lowest < 0 or lowest is None and self.cautious:
+        if lowest is not None and lowest < 0 or lowest is None and (self.cautious or self.is_derived):
             position, lowest = (
                 self.choose(self.test(operator.lt, position, 0), self.plus(position, extent), position),
                 None,
@@ -185,12 +185,8 @@ class Indexing(Arrays):
         ):
             for pair in zip(index.shape, array.shape):
                 self.same_extent(*pair)
-            index, value = (
-                Const(...),
-                self.mapped(
-                    lambda test, old: self.choose(test, self.cast(value, array.kind), old), [index, array], array.kind
-                ),
-            )
+            item = self.cast(value, array.kind)
+            index, value = Const(...), self.mapped(lambda test, old: self.choose(test, item, old), [index, array], array.kind)
         target, shape, locate = self.place(array, index)
         self.fit(value, shape)
         if is_data(value) and value.reads & array.reads and (locate or not self.only_reads_in_place(value, target)):

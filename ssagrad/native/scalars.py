@@ -261,6 +261,9 @@ class Scalars(Builder):
             return self.choose(self.cast(args[0], BOOL), self.cast(args[1], result), self.cast(args[2], result))
         if prim in TESTS:
             common = FLOAT if FLOAT in (args[0].type, args[1].type) else INT
+            for arg in args:  # Python compares an integer with a float exactly
+                if common == FLOAT and arg.type == INT and self.width(arg) > 53:
+                    self.check(self.test(operator.lt, self.pure(abs, self.cast(arg, FLOAT), type=FLOAT), 2.0**53))
             return self.test(prim, self.cast(args[0], common), self.cast(args[1], common))
         if prim is operator.not_ or prim is operator.invert and result == BOOL:
             return self.pure(operator.not_, self.cast(args[0], BOOL), type=BOOL)

@@ -149,9 +149,9 @@ def rearrange_twin(
     return result, None if shadow is None else getattr(shadow, name)(*options, *(s_items or [None] * len(items)))
 
 
-def load_cell_twin(sweep: Sweep, cell: types.CellType, _: Any, name: str, __: Any) -> Pair:
+def load_cell_twin(sweep: Sweep, cell: types.CellType, _: Any, name: str, __: Any, is_free: bool, ___: Any) -> Pair:
     shadow = sweep.table.get(id(cell))
-    return intrinsics.load_cell(cell, name), None if shadow is None else shadow["cell_contents"]
+    return intrinsics.load_cell(cell, name, is_free), None if shadow is None else shadow["cell_contents"]
 
 
 def store_cell_twin(sweep: Sweep, cell: types.CellType, _: Any, value: Any, s_value: Any) -> Pair:

@@ -45,11 +45,11 @@ def make_cell() -> types.CellType:
     return types.CellType()
 
 
-def load_cell(cell: types.CellType, name: str) -> Any:
+def load_cell(cell: types.CellType, name: str, is_free: bool) -> Any:
     try:
         return cell.cell_contents
     except ValueError:
-        raise unbound(name) from None
+        raise (NameError(f"cannot access free variable {name!r}") if is_free else unbound(name)) from None
 
 
 def store_cell(cell: types.CellType, value: Any) -> None:

@@ -130,7 +130,12 @@ class Guards:
         self.inputs[value] = source
         if self.sweep and type(source.example) is np.ndarray:
             source.shadow = self.assign(f"s_{source.hint}", f"sweep.find({source.name}, {source.shadow})")
-        if self.evaluate(source.shadow) is not None:
+        if self.is_active(source):
             self.active.add(value)
-        elif source.shadow != "None":
-            self.lines[f"{source.shadow} is None"] = True
+
+    def is_active(self, source: Source) -> bool:
+        """Whether a value has a shadow, which is guarded to stay so."""
+        answer = self.evaluate(source.shadow) is not None
+        if source.shadow != "None":
+            self.lines[f"{source.shadow} is {'not None' if answer else 'None'}"] = True
+        return answer

@@ -73,7 +73,7 @@ def closure_cell(spec: Specialiser, _: Any, function: Closure, position: Const) 
 
 
 @handles(intrinsics.load_cell)
-def load_cell(spec: Specialiser, _: Any, cell: Record, name: Const) -> Static:
+def load_cell(spec: Specialiser, _: Any, cell: Record, name: Const, is_free: Const) -> Static:
     value = spec.load(cell, "cell_contents")
     if isinstance(value, Value) and value.name == "cell_contents":
         value.name = name.value

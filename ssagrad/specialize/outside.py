@@ -54,8 +54,8 @@ class Outside(Emitter):
         guards.pins_values |= not source.fixed and value is not None and not is_record(value)
         if cls in (str, bytes) or isinstance(value, np.dtype):
             guards.require(source, "type({0}) is {1} and {0} == {2}", cls, value)
-            if source.shadow != "None":
-                self.require_constant(source)
+            if guards.is_active(source):
+                raise Untypable("text depends on the inputs")
             return Const(value)
         if cls is types.MethodType and not is_library_module(value.__func__.__module__):
             guards.require(source, "type({}) is {}", cls)
@@ -89,12 +89,6 @@ class Outside(Emitter):
             return Const(value)
         guards.require(source, "type({}) is {}", cls)
         return Unknown(source)
-
-    def require_constant(self, source: Source) -> None:
-        is_constant = self.guards.evaluate(source.shadow) is None
-        self.guards.lines[f"{source.shadow} is {'None' if is_constant else 'not None'}"] = True
-        if not is_constant:
-            raise Untypable("text depends on the inputs")
 
     def shadowless(self, source: Source) -> Source:
         return Source(source.name, source.example, source.hint, fixed=source.fixed)

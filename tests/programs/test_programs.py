@@ -11,9 +11,6 @@ import ssagrad
 from tests.programs import runner
 
 SMALL, MODELS = runner.load_cases("language", "hazards"), runner.load_cases("models")
-REFUSED = {"airfoil_panels.design_cost"}  # a spline through active data
-for model in MODELS:
-    model.may_refuse = model.name in REFUSED
 SMOOTH = [case for case in SMALL if case.is_smooth]
 EXPORTABLE = [case for case in SMALL if not (case.raises or case.may_refuse)]
 

@@ -28,7 +28,7 @@ test_rule = rule_test(
 )
 
 
-@pytest.mark.parametrize("make", [interpolate.CubicSpline, interpolate.interp1d, interpolate.make_interp_spline])
+@pytest.mark.parametrize("make", [interpolate.PchipInterpolator, interpolate.interp1d, interpolate.make_interp_spline])
 def test_active_data_is_refused(make):
     with pytest.raises(ssagrad.UnsupportedError):
         ssagrad.grad(lambda y: make(KNOTS, y)(1.5 + 0.1 * y[0]))(DATA)
