@@ -6,6 +6,7 @@ import io
 import itertools
 import os
 import signal
+import sys
 import tempfile
 import traceback
 import warnings
@@ -61,7 +62,7 @@ def load(source):
     path = Path(FOLDER.name, f"program{next(NUMBERS)}.py")
     path.write_text(source)
     spec = importlib.util.spec_from_file_location(path.stem, path)
-    module = importlib.util.module_from_spec(spec)
+    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)  # exported code may import it
     spec.loader.exec_module(module)
     return module
 
