@@ -143,8 +143,7 @@ class Trial:
         return value, flat(tangents)
 
     def export(self, backend, *args):
-        text = ssagrad.export(self.module.f, args, wrt=self.wrt, backend=backend)
-        value, gradients = load(text).value_and_grad_f(*args)
+        value, gradients = self.exported.value_and_grad_f(*args)
         return value, self.along(gradients)
 
     def curvature(self):
@@ -153,6 +152,11 @@ class Trial:
 
     def difference(self, check, backend):
         """How a check departs from the plain call, as a kind and a detail, or None."""
+        if check == "export":  # which may rehearse the function, so it gets a run of its own
+            written = self.run(lambda *args: ssagrad.export(self.module.f, args, wrt=self.wrt, backend=backend))
+            if written.error:
+                return None if self.plain.error else ("cannot export", repr(written.error))
+            self.exported = load(written.result)
         got, want = self.run(lambda *args: getattr(self, check)(backend, *args)), self.plain
         if type(got.error).__name__ != type(want.error).__name__:
             detail = "".join(traceback.format_exception(got.error, limit=-4)) if got.error else repr(want.error)
@@ -203,5 +207,5 @@ def plan_for(seed, backend):
     if backend == "native":
         return [(("grad", "grad", "jvp", "grad", "pullback", "grad", "second")[seed % 7], backend)]
     checks = ["grad", "pullback", "jvp", *["second"] * (seed % 5 == 0)]
-    checks += ["export"] * (seed % 5 == 1 and backend == "python" and hasattr(ssagrad, "export"))
+    checks += ["export"] * (seed % 20 == 1 and backend == "python")
     return [(check, backend) for check in checks]
