@@ -47,7 +47,7 @@ def crashes(name, tally):
     module = importlib.import_module(name)
     for code in function_codes(module):
         try:
-            generate_code(LiveProcedure(Program(), lower(code, vars(module))))
+            generate_code(LiveProcedure(Program(), lower(code, vars(module)), name))
             tally["compiled"] += 1
         except NoSource:
             tally["declined"] += 1

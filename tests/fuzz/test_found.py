@@ -1,0 +1,176 @@
+"""Faults that fuzzing has found, each cut down to a few lines."""
+
+import numpy as np
+import pytest
+
+import ssagrad
+from tests.oracle import check
+
+X = np.array([0.3, 0.5, 0.7])
+FACTOR = 1.0
+
+
+class Countdown:
+    def __init__(self, x, count):
+        self.x, self.count = x, count
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if not self.count:
+            raise StopIteration
+        self.count -= 1
+        return self.x * self.count
+
+
+def iterator_that_is_its_own_iterable(x):
+    total = 0.0
+    for item in Countdown(x[0], 3):
+        total += item
+    return total
+
+
+def list_changed_under_enumerate(x):
+    items, total = [x[0], x[1], x[2]], 0.0
+    for k, item in enumerate(items):
+        items[(k + 1) % 3] = item * item
+        total += item
+    return total
+
+
+def list_changed_under_reversed(x):
+    items, total = [x[0], x[1], x[2]], 0.0
+    for item in reversed(items):
+        items[0] = item * item
+        total += item
+    return total
+
+
+def list_changed_after_zip(x):
+    items = [x[0], x[1], x[2]]
+    pairs = zip(items, x)
+    items[1] = x[2] ** 2
+    return sum(a * b for a, b in pairs)
+
+
+def dict_changed_after_its_view(x):
+    table = {"a": x[0], "b": x[1]}
+    values = table.values()
+    table["b"] = x[2] ** 2
+    return sum(values)
+
+
+def dict_changed_under_items(x):
+    table, total = {"a": x[0], "b": x[1]}, 0.0
+    for _, value in table.items():
+        table["b"] = value * value
+        total += value
+    return total
+
+
+def generator_in_zip_is_lazy(x):
+    y, total = x * 1.0, 0.0
+    for a, b in zip((y[k] * 2 for k in (0, 1, 2)), (1.0, 2.0)):
+        y[1] *= a
+        total += a * b
+    return total
+
+
+def growing_list_keeps_its_integers(x):
+    items = []
+    for k in range(len(x)):
+        items.append(k if k % 2 else x[k])
+    return x[items[1]]
+
+
+def float64_of_an_array_is_that_array(x):
+    y = x * 1.0
+    alias = np.float64(y)
+    y *= x
+    return alias @ x
+
+
+def root_of_a_negative_float(x):
+    return abs(float(-x[0]) ** 0.5)
+
+
+def text_of_a_nested_list(x):
+    return x[0] * str(([1, 2],)).count("[")
+
+
+def division_of_a_chosen_float(x):
+    total = 0.0
+    for k in range(len(x)):
+        total += min(1.0, (float(x[0]), 1.5)[k % 2] / (2 - k))
+    return total
+
+
+def update_with_too_many_dimensions(x):
+    y = np.ones(3)
+    y *= x[None, :]
+    return y[0]
+
+
+def free_variable_without_a_value(x):
+    if len(x) > 3:
+        y = x[0]
+    return (lambda: y)()
+
+
+def gradient_and_tangent(function):
+    return (lambda: ssagrad.grad(function)(X.copy())), (lambda: ssagrad.jvp(function, (X.copy(),), (X,)))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        iterator_that_is_its_own_iterable,
+        list_changed_under_enumerate,
+        list_changed_under_reversed,
+        list_changed_after_zip,
+        dict_changed_after_its_view,
+        dict_changed_under_items,
+        generator_in_zip_is_lazy,
+        growing_list_keeps_its_integers,
+        float64_of_an_array_is_that_array,
+        root_of_a_negative_float,
+        text_of_a_nested_list,
+    ],
+)
+def test_derivatives(function):
+    check(function, X)
+
+
+@pytest.mark.parametrize(
+    ("function", "error"),
+    [
+        (division_of_a_chosen_float, ZeroDivisionError),
+        (update_with_too_many_dimensions, ValueError),
+        (free_variable_without_a_value, NameError),
+    ],
+)
+def test_exceptions(function, error):
+    for call in (lambda: function(X), *gradient_and_tangent(function)):
+        with pytest.raises(error) as raised:
+            call()
+        assert raised.type is error
+
+
+def test_a_class_gains_an_attribute():
+    class Options:
+        pass
+
+    gradient = ssagrad.grad(lambda x, options: x * getattr(options, "scale", 5.0))
+    assert gradient(1.0, Options()) == 5.0
+    Options.scale = 6.0
+    assert gradient(1.0, Options()) == 6.0
+
+
+def test_globals_are_written_through_their_dict(monkeypatch):
+    def function(x, namespace):
+        namespace["FACTOR"] = 2 * x
+        return FACTOR * x
+
+    monkeypatch.setitem(globals(), "FACTOR", 1.0)
+    assert ssagrad.grad(function)(1.0, globals()) == 4.0
