@@ -174,3 +174,13 @@ def test_globals_are_written_through_their_dict(monkeypatch):
 
     monkeypatch.setitem(globals(), "FACTOR", 1.0)
     assert ssagrad.grad(function)(1.0, globals()) == 4.0
+
+
+def test_a_negative_index_from_the_tape_wraps_in_native_code():
+    def function(x):
+        total = 0.0
+        for k in range(len(x)):
+            total += x[(k + 1) % len(x) - 1] ** 2
+        return total
+
+    np.testing.assert_allclose(ssagrad.grad(function, backend="native")(X), 2 * X)

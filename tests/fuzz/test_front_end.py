@@ -6,7 +6,14 @@ import pytest
 
 from tests.fuzz.front_end import crashes
 
-MODULES = ["contextlib", "dataclasses", "statistics", "asyncio.tasks", "numpy.lib._shape_base_impl", "scipy.optimize._root"]
+MODULES = [
+    "contextlib",
+    "dataclasses",
+    "statistics",
+    "asyncio.tasks",
+    "numpy.lib._shape_base_impl",
+    "scipy.optimize._root",
+]
 
 
 @pytest.mark.parametrize("name", MODULES)
