@@ -184,3 +184,24 @@ def test_a_negative_index_from_the_tape_wraps_in_native_code():
         return total
 
     np.testing.assert_allclose(ssagrad.grad(function, backend="native")(X), 2 * X)
+
+
+def test_a_number_is_stored_through_a_mask_in_native_code():
+    def function(x):
+        y = x * 1.0
+        for _ in range(2):
+            y[y > 0.4] = 0.25
+        return y @ x
+
+    assert ssagrad.jvp(function, (X,), (X,), backend="native") == pytest.approx((0.39, 0.48))
+
+
+def test_a_large_integer_is_compared_exactly_in_native_code():
+    def function(x, start):
+        total = 0.0
+        for k in range(len(x)):
+            total += x[k] * (2.0 if start + 2 * k > float(start + 2 * k) else 3.0)
+        return total
+
+    value, _ = ssagrad.value_and_grad(function, backend="native")(X, 2**53 + 1)
+    assert value == pytest.approx(function(X, 2**53 + 1))
