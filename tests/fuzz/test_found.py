@@ -134,7 +134,6 @@ def gradient_and_tangent(function):
         generator_in_zip_is_lazy,
         growing_list_keeps_its_integers,
         float64_of_an_array_is_that_array,
-        root_of_a_negative_float,
         text_of_a_nested_list,
     ],
 )
@@ -155,6 +154,12 @@ def test_exceptions(function, error):
         with pytest.raises(error) as raised:
             call()
         assert raised.type is error
+
+
+def test_a_float_power_that_turns_complex_is_refused():
+    for call in gradient_and_tangent(root_of_a_negative_float):
+        with pytest.raises(ssagrad.UnsupportedError, match="complex"):
+            call()
 
 
 def test_a_class_gains_an_attribute():

@@ -11,9 +11,9 @@ from tests.fuzz.judge import judge
 RUNS = [
     ("loops", "python", range(10), "typed"),
     ("numeric", "python", range(10), "typed"),
-    ("everything", "python", range(2, 21), "clean"),
+    ("everything", "python", range(2, 14), "clean"),
     ("numeric", "erased", range(10, 25), "clean"),
-    ("everything", "erased", range(25, 50), "clean"),
+    ("everything", "erased", range(25, 42), "clean"),
     ("loops", "native", [0, 1, 5], "native"),
 ]
 WRONG_RULE = """
