@@ -99,7 +99,7 @@ EVERYTHING = {
         *["items.append($a)", "items[0] = $a", "items[-1] *= $a", "items = [$a, *items[:3]]", "items.reverse()"],
         *["items.insert(0, $a)\n$S = items.pop()", "items += [$a]", "items.sort()", "$S, *_ = items"],
         *["table[k] = $a", "table['x'] += $a", "table.update(y=$a)", "$S = table.pop(k, $S)", "rows.append($V)"],
-        *["rows[0][$j] = $a", "rows[-1] = $b", "rows[0] *= $a", "print(k, f'{$s + 0.0123:.3f}')", "print('here')"],
+        *["rows[0][$j] = $a", "rows[-1] = $b", "rows[0] *= $a", "print(k, f'{$S + 0.0123:.3f}')", "print('here')"],
         *["accumulate($a)", "STATE.push($a)", "STATE.mass = $a", "STATE.position[$j] = $a", "$S = $V[k]"],
         *["if $t and $t:\n    raise ValueError('stop')", "assert k < 6", "$S = $a / (k % 4)", "$S = ($x := $a) * $x"],
     ],

@@ -210,3 +210,12 @@ def test_a_large_integer_is_compared_exactly_in_native_code():
 
     value, _ = ssagrad.value_and_grad(function, backend="native")(X, 2**53 + 1)
     assert value == pytest.approx(function(X, 2**53 + 1))
+
+
+def test_a_gradient_that_is_constant_only_in_native_code():
+    def function(a, x):
+        y = x * a
+        y *= X
+        return a
+
+    assert ssagrad.value_and_grad(function, backend="native")(0.5, np.ones(3)) == (0.5, 1.0)
