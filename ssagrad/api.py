@@ -141,7 +141,11 @@ class Differentiable(Generic[P, R]):
         return self.function if name == "__wrapped__" else getattr(self.function, name)
 
     def __reduce__(self) -> Any:
-        return self.__qualname__ if found_by_name(self) is self else (Differentiable, (self.function, self.wrt, self.backend))
+        return (
+            self.__qualname__
+            if found_by_name(self) is self
+            else (Differentiable, (self.function, self.wrt, self.backend))
+        )
 
     def __repr__(self) -> str:
         return f"<differentiable {self.function!r}>"

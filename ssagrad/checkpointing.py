@@ -40,7 +40,11 @@ class CheckpointedLoop:
     def __init__(self, typed: Specialisation, signature: Signature, step: int, backend: str) -> None:
         body = copy_function(typed.function).body
         loop = body.ops[-1]
-        if loop.prim is not Form.FOR or not isinstance(loop.regions[0].results[0], Const) or loop.regions[0].results[0].value:
+        if (
+            loop.prim is not Form.FOR
+            or not isinstance(loop.regions[0].results[0], Const)
+            or loop.regions[0].results[0].value
+        ):
             raise Untypable("it may stop early")
         free = loop.regions[0].free()
         if any(value not in body.params for value in free) or any(value not in loop.results for value in body.results):
@@ -52,9 +56,16 @@ class CheckpointedLoop:
         self.outputs = [loop.results.index(value) for value in body.results]  # type: ignore[arg-type]
         state = [Value(value.name, value.type) for value in loop.carried]
         bounds, steps = [Value("start", INT), Value("stop", INT)], Value("", RANGE)
-        ops = [Op(range, [*bounds, Const(step)], [steps], derived=True), Op(Form.FOR, [steps, *state], loop.results, loop.regions, loc=loop.loc)]
+        ops = [
+            Op(range, [*bounds, Const(step)], [steps], derived=True),
+            Op(Form.FOR, [steps, *state], loop.results, loop.regions, loc=loop.loc),
+        ]
         chunk = copy_function(Function(typed.function.name, Region([*bounds, *state, *free], ops, list(loop.results))))
-        active = [k + 2 for k, source in enumerate([*self.initial, *self.fixed]) if source in (*signature.shadowed, *signature.numbers)]
+        active = [
+            k + 2
+            for k, source in enumerate([*self.initial, *self.fixed])
+            if source in (*signature.shadowed, *signature.numbers)
+        ]
         active += [k + 2 for k in pipeline.roles_of(chunk, active, False).seeded]  # each chunk's results feed the next
         self.roles = pipeline.roles_of(chunk, active, signature.writes_back)
         self.forward = Kernel(pipeline.optimised(chunk), backend, signature.writes_back)
@@ -68,7 +79,13 @@ class CheckpointedLoop:
         if not steps.steps or self.is_tangled([0, 0, *state, *fixed]):
             return None
         self.signature.array_shadows(sweep, inputs, shadows)
-        run = Run(self, sweep, steps, [*state, *fixed], [None if k is None else shadows[k] for k in (*self.initial, *self.fixed)])
+        run = Run(
+            self,
+            sweep,
+            steps,
+            [*state, *fixed],
+            [None if k is None else shadows[k] for k in (*self.initial, *self.fixed)],
+        )
         state = run.forward(state, fixed)
         if state is None:
             return None
@@ -76,7 +93,13 @@ class CheckpointedLoop:
         for k, value in enumerate(state):
             position = identify(value, known)
             known.append(value)
-            owners.append(owners[position] if position is not None else sweep.new_shadow(value) if k in self.roles.seeded else None)
+            owners.append(
+                owners[position]
+                if position is not None
+                else sweep.new_shadow(value)
+                if k in self.roles.seeded
+                else None
+            )
         results = owners[len(inputs) :]
         sweep.steps.append((run.reverse, results))
         return [state[k] for k in self.outputs], [results[k] for k in self.outputs]
@@ -89,20 +112,39 @@ class CheckpointedLoop:
 class Run:
     """One execution of the loop. A snapshot holds the state and the fixed inputs at the start of a chunk."""
 
-    def __init__(self, loop: CheckpointedLoop, sweep: Reverse, steps: checkpointed, inputs: list[Any], shadows: list[Any]) -> None:
+    def __init__(
+        self, loop: CheckpointedLoop, sweep: Reverse, steps: checkpointed, inputs: list[Any], shadows: list[Any]
+    ) -> None:
         self.loop, self.shadows, self.steps = loop, shadows, steps.steps
         changing = [value for k, value in enumerate(inputs) if k < loop.count or k + 2 in loop.roles.written]
         self.size = max(1, CHUNK_BYTES // max(sum(getattr(value, "nbytes", 8) for value in changing), 32))
         self.chunks = -(-len(self.steps) // self.size)
         self.spare = (steps.snapshots or 2 * self.chunks.bit_length()) - 1
-        self.held = {id(value): sweep.hold(value) for k, value in enumerate(inputs) if k >= loop.count and k + 2 not in loop.roles.written and type(value) is np.ndarray}
+        self.held = {
+            id(value): sweep.hold(value)
+            for k, value in enumerate(inputs)
+            if k >= loop.count and k + 2 not in loop.roles.written and type(value) is np.ndarray
+        }
         self.held.update({id(value): value for value in self.held.values()})
         self.stored: dict[int, Snapshot] = {}
 
     def snapshot(self, inputs: list[Any]) -> Snapshot:
         if self.loop.is_tangled([0, 0, *inputs]):
-            raise refusal(call_chain(), "Two variables of this checkpointed loop share memory that it writes to.", "Copy one of them.")
-        return self.loop.recomputation.snapshot([0, 0, *inputs], lambda value: self.held[id(value)] if id(value) in self.held else np.copy(value) if type(value) is np.ndarray else value)
+            raise refusal(
+                call_chain(),
+                "Two variables of this checkpointed loop share memory that it writes to.",
+                "Copy one of them.",
+            )
+        return self.loop.recomputation.snapshot(
+            [0, 0, *inputs],
+            lambda value: (
+                self.held[id(value)]
+                if id(value) in self.held
+                else np.copy(value)
+                if type(value) is np.ndarray
+                else value
+            ),
+        )
 
     def bounds(self, first: int, last: int) -> list[int]:
         part = self.steps[first * self.size : last * self.size]
@@ -134,10 +176,20 @@ class Run:
         roles, count = self.loop.roles, self.loop.count
         self.seeds = []
         for k in roles.seeded:  # a result may be one of the inputs, whose shadow is about to be added to
-            self.seeds.append(np.copy(results[k]) if type(results[k]) is np.ndarray else 0.0 if results[k] is None else cotangent_in(results[k]))
+            self.seeds.append(
+                np.copy(results[k])
+                if type(results[k]) is np.ndarray
+                else 0.0
+                if results[k] is None
+                else cotangent_in(results[k])
+            )
             if type(results[k]) is np.ndarray:
                 results[k][...] = 0
-        self.fixed_shadows = {k: zeros_for(self.stored[0].inputs[k]) if self.shadows[k - 2] is None else self.shadows[k - 2] for k in roles.shadowed if k - 2 >= count}
+        self.fixed_shadows = {
+            k: zeros_for(self.stored[0].inputs[k]) if self.shadows[k - 2] is None else self.shadows[k - 2]
+            for k in roles.shadowed
+            if k - 2 >= count
+        }
         pending = [(0, self.stored[0])]
         for chunk in reversed(range(self.chunks)):
             while pending[-1][0] > chunk:

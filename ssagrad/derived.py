@@ -146,7 +146,10 @@ class Derived:
     def __getstate__(self) -> dict[str, Any]:
         # Pickle finds a function by its name, under which a decorated one has its wrapper.
         named = found_by_name(self.function)
-        return {"function": named if getattr(named, "function", None) is self.function else self.function, **self.options()}
+        return {
+            "function": named if getattr(named, "function", None) is self.function else self.function,
+            **self.options(),
+        }
 
     def __getattr__(self, name: str) -> Any:
         if name == "__name__":

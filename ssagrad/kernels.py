@@ -42,8 +42,7 @@ class Meter:
         self.work += self.last[1]
         return self.work >= HOT
 
-    def native(self, fallback: Callable[..., Any], inputs: Sequence[Any]
-    ) -> Callable[..., Any] | None:
+    def native(self, fallback: Callable[..., Any], inputs: Sequence[Any]) -> Callable[..., Any] | None:
         from ssagrad.native.driver import NativeFunction, NotNative  # only now, since Numba is slow to import
 
         try:

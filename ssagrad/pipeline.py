@@ -45,10 +45,18 @@ def for_python(function: Function) -> Function:
     """The function as it is printed. NumPy is silenced once, where the first derivative starts, if it could warn."""
     function = copy_function(function)
     body, marker = function.body, Op(primitives.silence, [], [])
-    starts = (k for k, op in enumerate(body.ops) if any(each.prim is primitives.silence for each in all_ops(Region(ops=[op]))))
+    starts = (
+        k for k, op in enumerate(body.ops) if any(each.prim is primitives.silence for each in all_ops(Region(ops=[op])))
+    )
     start = next(starts, len(body.ops))
-    has_numpy = any(isinstance(value.type, Array) or isinstance(value.type, Scalar) and value.type.is_numpy for each in reachable(body) for value in each.defined())
-    if start < len(body.ops) and (has_numpy or any(op.prim in (primitives.divide, primitives.power) for op in all_ops(body))):
+    has_numpy = any(
+        isinstance(value.type, Array) or isinstance(value.type, Scalar) and value.type.is_numpy
+        for each in reachable(body)
+        for value in each.defined()
+    )
+    if start < len(body.ops) and (
+        has_numpy or any(op.prim in (primitives.divide, primitives.power) for op in all_ops(body))
+    ):
         body.ops.insert(start, marker)
     for region in (each for outer in reachable(body) for each in outer.regions()):
         region.ops = [op for op in region.ops if op.prim is not primitives.silence or op is marker]

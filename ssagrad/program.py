@@ -70,7 +70,9 @@ class LiveProcedure(Procedure):
                 body = None
                 self.outcomes.append(reason.with_traceback(None))
                 if steps and sweep.mode == "reverse":
-                    warnings.warn(f"{self.function.loc}: this loop is stored, not checkpointed, because {reason}", stacklevel=2)
+                    warnings.warn(
+                        f"{self.function.loc}: this loop is stored, not checkpointed, because {reason}", stacklevel=2
+                    )
             units.append(load_entry(guards, ["sweep", *guards.parameters], body, self.function.name))
         return True
 
@@ -130,7 +132,9 @@ class Program:
         if id(code) not in self.procedures:
             with COMPILING:
                 try:
-                    self.procedures[id(code)] = LiveProcedure(self, lower(code, function.__globals__), function.__globals__.get("__name__", ""))
+                    self.procedures[id(code)] = LiveProcedure(
+                        self, lower(code, function.__globals__), function.__globals__.get("__name__", "")
+                    )
                 except NoSource as error:
                     self.procedures[id(code)] = error.problem, error.remedy
                 weakref.finalize(code, self.procedures.pop, id(code), None)

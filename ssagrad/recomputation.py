@@ -80,7 +80,9 @@ class PairKernel:
         self.function, self.signature, self.backend = pipeline.optimised(function), signature, backend
         forward, pullback, kept, is_reusable = pipeline.forward_and_pullback(self.function, signature)
         self.sweeps = forward, pullback
-        self.taped = ReverseUnit(signature, self.lazily("forward", forward), self.lazily("pullback", pullback), kept, is_reusable)
+        self.taped = ReverseUnit(
+            signature, self.lazily("forward", forward), self.lazily("pullback", pullback), kept, is_reusable
+        )
         self.recorder = ReverseUnit(signature, decline, decline, (), True)
         self.meter = Meter(self.function, backend, needs_loop=True)
         self.native: Callable[..., Any] | None = None
@@ -102,7 +104,11 @@ class PairKernel:
         return Kernel(self.function, "python", self.signature.writes_back)
 
     def run_python(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
-        return self.run_twice(self.plain.run, sweep, inputs, shadows) if sweep.recomputes else self.taped.run(sweep, inputs, shadows)
+        return (
+            self.run_twice(self.plain.run, sweep, inputs, shadows)
+            if sweep.recomputes
+            else self.taped.run(sweep, inputs, shadows)
+        )
 
     def run_metered(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
         if not self.meter.is_hot(inputs):
@@ -110,7 +116,9 @@ class PairKernel:
         self.native = self.meter.native(decline, inputs)
         if self.native:
             vars(self).pop("recomputation", None)
-        self.run = self.run_native if self.native else decline if self.meter.gains_from_splitting(inputs) else self.run_python
+        self.run = (
+            self.run_native if self.native else decline if self.meter.gains_from_splitting(inputs) else self.run_python
+        )
         return self.run(sweep, inputs, shadows)
 
     def run_native(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:

@@ -29,7 +29,11 @@ class Aliases:
     def __init__(self, region: Region, exposed: Iterable[Operand] = ()) -> None:
         """Memory that is written and also `exposed` may be written again after the region has run."""
         self.parents: dict[Any, Any] = {}
-        moves = [(op, target, source) for op, target, source in flows(region) if isinstance(target.type, Array) or target.type is TAPE]
+        moves = [
+            (op, target, source)
+            for op, target, source in flows(region)
+            if isinstance(target.type, Array) or target.type is TAPE
+        ]
         views = [op for op in all_ops(region) if is_view(op)]
         for first, second in [*(move[1:] for move in moves), *((op.result, op.args[0]) for op in views)]:
             self.parents[self.root(first)] = self.root(second)

@@ -68,7 +68,9 @@ def trial_calls(prim: Any, args: Sequence[Any], names: Sequence[str]) -> Iterato
                     results = [call_plainly(prim, values, names) for values in itertools.product(*choices)]
             except Exception:
                 continue
-            is_helper = str(getattr(prim, "__module__", "")).startswith("ssagrad.rules") and not getattr(getattr(find_entry(prim), "rule", None), "view", False)
+            is_helper = str(getattr(prim, "__module__", "")).startswith("ssagrad.rules") and not getattr(
+                getattr(find_entry(prim), "rule", None), "view", False
+            )
             if (
                 is_helper
                 and type(results[0]) is np.ndarray

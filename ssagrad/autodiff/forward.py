@@ -119,7 +119,9 @@ class Tangents(Transform):
         return inline_pullback(code, pullback, [self.zero(op.result)], [tangent])[1][0]
 
 
-def inline_tangents(code: Any, region: Region, args: Sequence[Operand], seeds: Sequence[Operand | None], count: int) -> tuple[list[Operand], list[Operand]]:
+def inline_tangents(
+    code: Any, region: Region, args: Sequence[Operand], seeds: Sequence[Operand | None], count: int
+) -> tuple[list[Operand], list[Operand]]:
     """Append a call of `region` in forward mode. Gives its results, and the tangents of the first `count` of them."""
     optimise(region)
     transform = Tangents(code, region, [param for param, seed in zip(region.params, seeds) if seed is not None])

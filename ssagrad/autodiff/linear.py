@@ -21,7 +21,13 @@ from ssagrad.runtime.surgery import stop_gradient
 
 REAL = Scalar(frozenset({float, np.float64}))
 COMPLEX = Scalar(frozenset({complex, np.complex128}))
-ALWAYS_VIEWS = (operator.getitem, np.transpose, np.real, np.imag, diagonal_view)  # unlike `reshape`, whatever the layout
+ALWAYS_VIEWS = (
+    operator.getitem,
+    np.transpose,
+    np.real,
+    np.imag,
+    diagonal_view,
+)  # unlike `reshape`, whatever the layout
 
 
 class Compiler(Emitter):

@@ -316,11 +316,20 @@ class Reversal(Transform):
         elif op.prim is intrinsics.pop and (numbers := [op.results[k] for k in self.by_value(op.results)]):
             code.add(
                 intrinsics.push,
-                [self.tapes[self.aliases.root(op.args[0])], self.slots[op.args[1].value], *(self.take_all(value, forward) for value in numbers)],
+                [
+                    self.tapes[self.aliases.root(op.args[0])],
+                    self.slots[op.args[1].value],
+                    *(self.take_all(value, forward) for value in numbers),
+                ],
             )  # type: ignore[union-attr]
         elif op.prim is intrinsics.push and (pushed := [op.args[k] for k in self.by_value(op.args)]):
             for value, cotangent in zip(
-                pushed, code.add(intrinsics.pop, [self.tapes[self.aliases.root(op.args[0])], self.slots[op.args[1].value]], self.phis(pushed)).results
+                pushed,
+                code.add(
+                    intrinsics.pop,
+                    [self.tapes[self.aliases.root(op.args[0])], self.slots[op.args[1].value]],
+                    self.phis(pushed),
+                ).results,
             ):  # type: ignore[union-attr]
                 self.accumulate(value, cotangent)
         elif op.prim in WRITES and op.args[0] in self.active:

@@ -56,7 +56,12 @@ def make_sweeps(
     reverse = reversal.reverse(region, seeds, zip([region.results[k] for k in outputs], seeds), cotangents)
     code.derived, code.loc = derived, loc
     return Sweeps(
-        region, reverse, shadowed, [Value("tape", TAPE), *reversal.tapes.values()], reversal.mirrored, reversal.shadows_in_forward
+        region,
+        reverse,
+        shadowed,
+        [Value("tape", TAPE), *reversal.tapes.values()],
+        reversal.mirrored,
+        reversal.shadows_in_forward,
     )
 
 

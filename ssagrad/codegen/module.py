@@ -88,7 +88,11 @@ class Module:
     def positions(self) -> dict[int, tuple]:
         """Where each line of the text came from, without the folders of this machine."""
         first = next(number for number, (line, _) in enumerate(self.lines) if line)
-        return {number: (os.path.basename(loc.file), *loc[1:]) for number, (_, loc) in enumerate(self.lines[first:], 1) if loc}
+        return {
+            number: (os.path.basename(loc.file), *loc[1:])
+            for number, (_, loc) in enumerate(self.lines[first:], 1)
+            if loc
+        }
 
     def imported(self, module: str) -> Node:
         if module not in self.imports:

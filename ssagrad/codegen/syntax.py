@@ -35,7 +35,9 @@ def comment(words: str) -> str:
 
 
 def docstring(words: str) -> str:
-    return '"""' + repr(words)[1:-1].replace("\\'", "'").replace('"', '\\"') + '"""' if "\\" not in words else repr(words)
+    return (
+        '"""' + repr(words)[1:-1].replace("\\'", "'").replace('"', '\\"') + '"""' if "\\" not in words else repr(words)
+    )
 
 
 def is_name(words: Any) -> bool:

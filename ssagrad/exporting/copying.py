@@ -24,9 +24,18 @@ def bound_names(scope: Any) -> set[str]:
             names.add(node.id)
         elif isinstance(node, ast.alias):
             names.add(node.asname or node.name.partition(".")[0])
-        names.update(filter(None, (getattr(node, field, None) for field in ("arg", "name", "rest") if not isinstance(node, ast.keyword))))
+        names.update(
+            filter(
+                None,
+                (getattr(node, field, None) for field in ("arg", "name", "rest") if not isinstance(node, ast.keyword)),
+            )
+        )
         if not isinstance(node, ast.FunctionDef | ast.Lambda):
-            pending += ast.iter_child_nodes(node) if not isinstance(node, SCOPES) else [each for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
+            pending += (
+                ast.iter_child_nodes(node)
+                if not isinstance(node, SCOPES)
+                else [each for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
+            )
     return names
 
 
@@ -56,7 +65,9 @@ class Relinker(ast.NodeTransformer):
             if isinstance(node, ast.FunctionDef):
                 node.decorator_list = [self.visit(each) for each in node.decorator_list]
             self.hidden, self.at_once = self.hidden | bound_names(node), False
-            node.body = [self.visit(each) for each in node.body] if isinstance(node.body, list) else self.visit(node.body)
+            node.body = (
+                [self.visit(each) for each in node.body] if isinstance(node.body, list) else self.visit(node.body)
+            )
         else:
             self.hidden = self.hidden | bound_names(node)
             self.generic_visit(node)
@@ -105,11 +116,16 @@ def function_source(value: Any, name: str, spell: Callable[..., str]) -> str:
 
     arguments.defaults = [expression(default, "default") for default in function.__defaults__ or ()]
     named = function.__kwdefaults__ or {}
-    arguments.kw_defaults = [expression(named[each.arg], each.arg) if each.arg in named else None for each in arguments.kwonlyargs]
+    arguments.kw_defaults = [
+        expression(named[each.arg], each.arg) if each.arg in named else None for each in arguments.kwonlyargs
+    ]
     text = ast.unparse(node) if isinstance(node, ast.FunctionDef) else f"{name} = {ast.unparse(node)}"
     if not free:
         return text
-    cells = [name if cell.cell_contents is value else spell(cell.cell_contents, hint, set(), True) for hint, cell in zip(free, function.__closure__)]
+    cells = [
+        name if cell.cell_contents is value else spell(cell.cell_contents, hint, set(), True)
+        for hint, cell in zip(free, function.__closure__)
+    ]
     given = [(variable, cell) for variable, cell in zip(free, cells) if cell != name]
     own = [f"{variable} = {name}" for variable, cell in zip(free, cells) if cell == name]
     maker = ast.parse(f"def {name}({', '.join(variable for variable, _ in given)}): pass").body[0]

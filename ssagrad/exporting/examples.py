@@ -30,8 +30,17 @@ def uses(function: Any) -> dict[str, str]:
         callee = names.get(op.args[0]) if op.prim is operator.call else None  # type: ignore[arg-type]
         if callee == "range":
             found.update(dict.fromkeys(op.args[1:], "count"))
-        elif callee in ("len", "zip", "enumerate") or op.prim in (operator.getitem, operator.setitem, operator.matmul, getattr, intrinsics.unpack, Form.FOR):
-            found.update(dict.fromkeys(op.args[1:] if callee else op.args[: 2 if op.prim is operator.matmul else 1], "array"))
+        elif callee in ("len", "zip", "enumerate") or op.prim in (
+            operator.getitem,
+            operator.setitem,
+            operator.matmul,
+            getattr,
+            intrinsics.unpack,
+            Form.FOR,
+        ):
+            found.update(
+                dict.fromkeys(op.args[1:] if callee else op.args[: 2 if op.prim is operator.matmul else 1], "array")
+            )
     return {param.name: found[param] for param in body.params if param in found}
 
 
@@ -52,7 +61,10 @@ def guesses(function: Any) -> Iterator[dict[str, Any]]:
     arrays, hints, used = [np.ones(8), np.ones((8, 8))], annotations(function), uses(function)
     choices = {}
     for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.default is parameter.empty and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        if parameter.default is parameter.empty and parameter.kind not in (
+            parameter.VAR_POSITIONAL,
+            parameter.VAR_KEYWORD,
+        ):
             hint = typing.get_origin(hints.get(name)) or hints.get(name)
             by_use = {"count": [5], "array": arrays}.get(used.get(name, ""), [1.0, *arrays, 5])
             choices[name] = [SCALARS[hint]] if hint in SCALARS else arrays if hint is np.ndarray else by_use

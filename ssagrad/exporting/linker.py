@@ -57,7 +57,9 @@ def uses_own_globals(function: Any) -> bool:
     codes = [function.__code__]
     for code in codes:
         codes += [each for each in code.co_consts if isinstance(each, types.CodeType)]
-    writes = any(step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL") for code in codes for step in dis.get_instructions(code))
+    writes = any(
+        step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL") for code in codes for step in dis.get_instructions(code)
+    )
     return writes or not {"globals", "eval", "exec"}.isdisjoint(referenced_names(function.__code__))
 
 
@@ -75,7 +77,11 @@ class Linker:
         module, before = self.module, self.module.mentioned
         module.mentioned = set()
         is_new = id(value) not in module.known
-        text = module.spell(value) if is_new and not hint or not self.deserves_name(value) else module.mention(module.name_of(value, hint)).id
+        text = (
+            module.spell(value)
+            if is_new and not hint or not self.deserves_name(value)
+            else module.mention(module.name_of(value, hint)).id
+        )
         needed, module.mentioned = module.mentioned, before
         if not needed.isdisjoint(hidden):
             module.namer.taken.update(hidden)
@@ -88,7 +94,9 @@ class Linker:
 
     def deserves_name(self, value: Any) -> bool:
         """Whether it is better known by the name that it had than written out in place."""
-        is_data = isinstance(value, list | dict | set | frozenset | np.ndarray | logging.Logger) or type(value) is object
+        is_data = (
+            isinstance(value, list | dict | set | frozenset | np.ndarray | logging.Logger) or type(value) is object
+        )
         return is_data or isinstance(value, types.FunctionType) and not is_library_function(value)
 
     def flush(self) -> list[str]:
@@ -108,11 +116,21 @@ class Linker:
     def definition(self, name: str, value: Any) -> str:
         function = plain_function(value)
         is_python = isinstance(function, types.FunctionType) and not is_library_function(function)
-        home = function.__globals__.get("__name__", "") if is_python else value.__module__ if isinstance(value, type) else ""
+        home = (
+            function.__globals__.get("__name__", "")
+            if is_python
+            else value.__module__
+            if isinstance(value, type)
+            else ""
+        )
         if is_own_module(home):
             if not home.startswith(COPYABLE) or home.endswith(".registry"):
                 raise CannotLink(f"`{function.__name__}` needs ssagrad itself")
-            return class_source(value, name, self.spell) if isinstance(value, type) else function_source(value, name, self.spell)
+            return (
+                class_source(value, name, self.spell)
+                if isinstance(value, type)
+                else function_source(value, name, self.spell)
+            )
         if (path := self.in_user_module(value)) is not None:
             return f"{name} = {path}"
         if isinstance(value, Differentiable) or is_python and function is not value and hasattr(value, "py_func"):
@@ -128,7 +146,11 @@ class Linker:
         for home in self.user_modules or ():
             own = sys.modules[home]
             is_data = not callable(value) and not isinstance(value, types.ModuleType)
-            found = [path for path, member in [("", own), *members(own, "")] if member is value and (is_data or not is_library_module(getattr(value, "__module__", "")))]
+            found = [
+                path
+                for path, member in [("", own), *members(own, "")]
+                if member is value and (is_data or not is_library_module(getattr(value, "__module__", "")))
+            ]
             if found:
                 self.imported[home] = None
                 return self.module.imported(home).id + found[0]
@@ -138,18 +160,27 @@ class Linker:
         """The generated code stands for the user's files as they are now."""
         checks = []
         for home in self.imported:
-            digest = hashlib.sha256(Path(sys.modules[home].__file__ or "").read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+            digest = hashlib.sha256(
+                Path(sys.modules[home].__file__ or "").read_bytes().replace(b"\r\n", b"\n")
+            ).hexdigest()
             checks.append(f"{self.spell(require_unchanged, '')}({self.module.imported(home).id}, {digest[:16]!r})")
         return checks
 
     def call(self, callee: Any, /, *args: Any, **keywords: Any) -> str:
-        given = [*(self.spell(arg, "") for arg in args), *(f"{key}={self.spell(arg, key)}" for key, arg in keywords.items())]
+        given = [
+            *(self.spell(arg, "") for arg in args),
+            *(f"{key}={self.spell(arg, key)}" for key, arg in keywords.items()),
+        ]
         return f"{self.spell(callee, '')}({', '.join(given)})"
 
     def written_out(self, value: Any) -> str | None:
         cls, spell = type(value), functools.partial(self.spell, hint="")
         if cls in (list, tuple):
-            return f"[{', '.join(map(spell, value))}]" if cls is list else f"({''.join(f'{spell(item)}, ' for item in value)})"
+            return (
+                f"[{', '.join(map(spell, value))}]"
+                if cls is list
+                else f"({''.join(f'{spell(item)}, ' for item in value)})"
+            )
         if cls in (set, frozenset):
             ordered = sorted(value, key=lambda item: re.sub("0x[0-9a-f]+", "", repr(item)))
             return f"{cls.__name__}([{', '.join(map(spell, ordered))}])"
@@ -162,14 +193,24 @@ class Linker:
         if cls is Rule:
             return self.rule(value)
         if is_own_module(cls.__module__) and dataclasses.is_dataclass(value):
-            return self.call(cls, **{field.name: getattr(value, field.name) for field in dataclasses.fields(value) if getattr(value, field.name) is not field.default})
+            return self.call(
+                cls,
+                **{
+                    field.name: getattr(value, field.name)
+                    for field in dataclasses.fields(value)
+                    if getattr(value, field.name) is not field.default
+                },
+            )
         if is_own_module(cls.__module__) and hasattr(value, "_fields"):
             return self.call(cls, *value)
         if isinstance(value, logging.Logger):
             return self.call(logging.getLogger, *[value.name] * (value is not logging.root))
         if isinstance(value, np.dtype):
             return self.call(np.dtype, value.str)
-        return {object: "object()", type(NotImplemented): "NotImplemented"}.get(cls) or {type(None): "type(None)", type(...): "type(...)"}.get(value if cls is type else None)
+        return {object: "object()", type(NotImplemented): "NotImplemented"}.get(cls) or {
+            type(None): "type(None)",
+            type(...): "type(...)",
+        }.get(value if cls is type else None)
 
     def array(self, array: np.ndarray) -> str:
         if array.size <= MOST_SPELLED and array.dtype.kind in "biufc" and array.dtype.itemsize <= 16:
@@ -181,13 +222,21 @@ class Linker:
 
     def rule(self, rule: Rule) -> str:
         parameters = inspect.signature(rule.signature).parameters.values()
-        plain = [each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else Verbatim(self.spell(each.default, ""))) for each in parameters]
+        plain = [
+            each.replace(
+                annotation=each.empty,
+                default=each.empty if each.default is each.empty else Verbatim(self.spell(each.default, "")),
+            )
+            for each in parameters
+        ]
         options = "".join(f", {name}=True" for name in ("elementwise", "linear", "view") if getattr(rule, name))
         pulls = ", ".join(f"{key!r}: {self.spell(pull, f'pull_{key}')}" for key, pull in rule.pulls.items())
         return f"{self.spell(Rule, '')}(lambda {str(inspect.Signature(plain))[1:-1]}: None, {{{pulls}}}{options})"
 
     def from_library(self, value: Any) -> str:
-        if isinstance(value, types.MethodType | types.BuiltinMethodType) and not isinstance(value.__self__, types.ModuleType | None):
+        if isinstance(value, types.MethodType | types.BuiltinMethodType) and not isinstance(
+            value.__self__, types.ModuleType | None
+        ):
             if value.__self__ is getattr(sys.modules.get("numpy.random.mtrand"), "_rand", None):
                 return f"{self.module.imported('numpy.random').id}.{value.__name__}"
             return f"{self.spell(value.__self__, '')}.{value.__name__}"
@@ -196,7 +245,9 @@ class Linker:
             return f"{method}.__code__"
         owner = getattr(value, "fget", None) or value
         homes = [getattr(owner, "__module__", None), type(value).__module__, "types", "functools"]
-        for home in (each for each in homes if isinstance(each, str) and each in sys.modules and is_library_module(each)):
+        for home in (
+            each for each in homes if isinstance(each, str) and each in sys.modules and is_library_module(each)
+        ):
             public = [".".join(home.split(".")[:k]) for k in range(1, home.count(".") + 2)]
             for name in filter(sys.modules.__contains__, public):
                 for path, member in members(sys.modules[name], ""):

@@ -36,7 +36,12 @@ from ssagrad.runtime.structures import is_record, parts_of
 BUILT_IN_CLASSES = (np.ndarray, np.float64, np.complex128, float, complex, int, list, tuple, dict, deque)
 # What the run time calls on its own.
 ALWAYS = [*intrinsics.BINARY_OPERATORS.values(), np.asarray, np.array, np.copyto, functools.partial.__call__]
-ALWAYS += [getattr(cls, f"__{name}__") for cls in (list, tuple, dict) for name in ("add", "mul", "rmul", "iadd", "imul", "or", "delitem", "getitem") if hasattr(cls, f"__{name}__")]
+ALWAYS += [
+    getattr(cls, f"__{name}__")
+    for cls in (list, tuple, dict)
+    for name in ("add", "mul", "rmul", "iadd", "imul", "or", "delitem", "getitem")
+    if hasattr(cls, f"__{name}__")
+]
 
 
 class Recorder(Program):
@@ -96,14 +101,23 @@ class Reach:
             return [value.definition]
         if entry := find_entry(value):
             return [entry]
-        if isinstance(value, Differentiable | functools.partial | types.MethodType | staticmethod | classmethod | property):
-            return [getattr(value, name, None) for name in ("function", "func", "__func__", "fget", "fset", "args", "keywords")]
+        if isinstance(
+            value, Differentiable | functools.partial | types.MethodType | staticmethod | classmethod | property
+        ):
+            return [
+                getattr(value, name, None)
+                for name in ("function", "func", "__func__", "fget", "fset", "args", "keywords")
+            ]
         if plain_function(value) is not value and hasattr(value, "py_func"):
             return [value.py_func]
         if isinstance(value, types.FunctionType):
             return [find_entry(value.__code__)] if is_library_function(value) else self.within(value)
         if isinstance(value, type):
-            own = [base for base in value.__mro__ if not is_library_module(base.__module__) and not is_own_module(base.__module__)]
+            own = [
+                base
+                for base in value.__mro__
+                if not is_library_module(base.__module__) and not is_own_module(base.__module__)
+            ]
             self.modules.update(dict.fromkeys(base.__module__ for base in own))
             return [member for base in own for member in vars(base).values()]
         parts = parts_of(value) if not is_own_module(type(value).__module__) else None
@@ -118,7 +132,11 @@ class Reach:
         if not is_own_module(home := function.__globals__.get("__name__")):
             self.modules[home] = None
         found = [cell.cell_contents for cell in function.__closure__ or () if intrinsics.is_filled(cell)]
-        found += [function.__defaults__, function.__kwdefaults__, *(op.prim for each in ir for op in each.body.walk() if callable(op.prim))]
+        found += [
+            function.__defaults__,
+            function.__kwdefaults__,
+            *(op.prim for each in ir for op in each.body.walk() if callable(op.prim)),
+        ]
         names = list(dict.fromkeys(referenced_names(function.__code__)))
         scope = {**vars(sys.modules["builtins"]), **function.__globals__}
         named = [scope[name] for name in names if name in scope]
@@ -127,7 +145,11 @@ class Reach:
             if isinstance(owner, types.ModuleType | np.ufunc | type) and id(owner) not in owners:
                 owners.add(id(owner))
                 named += [getattr(owner, name, None) for name in names if name in dir(owner)]
-        return [*found, *named, *(getattr(cls, name) for cls in BUILT_IN_CLASSES for name in names if hasattr(cls, name))]
+        return [
+            *found,
+            *named,
+            *(getattr(cls, name) for cls in BUILT_IN_CLASSES for name in names if hasattr(cls, name)),
+        ]
 
 
 def codes_of(function: Any) -> dict[tuple[int, ...], types.CodeType]:
@@ -160,7 +182,10 @@ class UntypedProgram:
         listed = [f"    {linker.written_out(entry)}," for entry in entries]
         procedures = [f"{name} = {linker.spell(Procedure, '')}({twin})" for name, twin in self.loops]
         self.name = self.module.namer.new("PROGRAM")
-        tables = ("\n".join(["[", *rows, "]"]) for rows in (listed, *([f"    {row}," for row in rows] for rows in (copied, imported))))
+        tables = (
+            "\n".join(["[", *rows, "]"])
+            for rows in (listed, *([f"    {row}," for row in rows] for rows in (copied, imported)))
+        )
         self.statements = [*procedures, f"{self.name} = {linker.spell(FixedProgram, '')}({', '.join(tables)})"]
 
     def twin(self, function: Function, is_loop: bool = False) -> str:

@@ -53,10 +53,18 @@ class Expressions(Scope):
         function = intrinsics.BINARY_OPERATORS[type(node.op).__name__]
         left, right = self.lower(node.left), self.lower(node.right)
         name = getattr(callee := getattr(node.left, "func", None), "id", None) or getattr(callee, "attr", None)
-        if function is operator.pow and name in MAGNITUDES and isinstance(right, Const) and type(right.value) is int and right.value == 2:
+        if (
+            function is operator.pow
+            and name in MAGNITUDES
+            and isinstance(right, Const)
+            and type(right.value) is int
+            and right.value == 2
+        ):
             call = self.region.ops[-1]
             if call.prim is operator.call:
-                return self.emit(operator.call, intrinsics.square_of_call, call.args[0], left, *call.args[1:], keywords=call.keywords)
+                return self.emit(
+                    operator.call, intrinsics.square_of_call, call.args[0], left, *call.args[1:], keywords=call.keywords
+                )
         return self.emit(function, left, right)
 
     def lower_UnaryOp(self, node: Node) -> Operand:

@@ -62,7 +62,12 @@ class Statements(Patterns):
         chain = [node]
         while len(chain[-1].orelse) == 1 and isinstance(chain[-1].orelse[0], gast.If):
             chain.append(chain[-1].orelse[0])
-        self.first_of([*((functools.partial(self.lower, each.test), each.body) for each in chain), (lambda: TRUE, chain[-1].orelse)])
+        self.first_of(
+            [
+                *((functools.partial(self.lower, each.test), each.body) for each in chain),
+                (lambda: TRUE, chain[-1].orelse),
+            ]
+        )
 
     lower_If = conditional
 
@@ -72,7 +77,9 @@ class Statements(Patterns):
             return self.in_turn(clauses)
         if clauses:
             passed, body = clauses[0][0](), clauses[0][1]
-            self.block(body) if passed is TRUE else self.branch(passed, lambda: self.block(body), lambda: self.first_of(clauses[1:]))
+            self.block(body) if passed is TRUE else self.branch(
+                passed, lambda: self.block(body), lambda: self.first_of(clauses[1:])
+            )
 
     def in_turn(self, clauses: Sequence[tuple[Callable[[], Operand], Sequence[Node]]]) -> None:
         """The same without nesting: each clause is tried unless a flag says that one has been taken."""
@@ -279,7 +286,9 @@ class Statements(Patterns):
         subject = self.lower(node.subject)
 
         def test(case: Node) -> Operand:
-            return self.all_of([lambda: self.matches(case.pattern, subject), lambda: self.lower(case.guard) if case.guard else TRUE])
+            return self.all_of(
+                [lambda: self.matches(case.pattern, subject), lambda: self.lower(case.guard) if case.guard else TRUE]
+            )
 
         self.first_of([(functools.partial(test, case), case.body) for case in node.cases])
 

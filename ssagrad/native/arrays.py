@@ -122,7 +122,9 @@ class Arrays(Scalars):
                 known[key] = array.element(own)  # type: ignore[assignment]
             return known[key]
         if isinstance(array, Memory):
-            item = self.emit(operator.getitem, array.pointer, self.position(array, own), type=FLOAT if array.kind == FLOAT else INT)
+            item = self.emit(
+                operator.getitem, array.pointer, self.position(array, own), type=FLOAT if array.kind == FLOAT else INT
+            )
             return self.cast(item, array.kind)
         if all(isinstance(each, Const) for each in own):
             return array.items[tuple(map(number, own))]

@@ -50,7 +50,9 @@ class Caller:
         self.lent = [self.lend(param, name) for param, name in zip(self.source.params, self.given)]
         arrays = dict(zip(kernel.inputs, [*self.lent, *constants]))
         self.found: dict[Any, str] = {param: self.make_output(home, arrays) for param, home in kernel.outputs}
-        self.lines.append(f"{self.numbers} = {entry}()({', '.join([self.memory, *arrays.values(), *self.found.values(), *blas])})")
+        self.lines.append(
+            f"{self.numbers} = {entry}()({', '.join([self.memory, *arrays.values(), *self.found.values(), *blas])})"
+        )
         self.collect_arrays()
         for param, name, copy in zip(self.source.params, self.given, self.lent):
             if kernel.aliases.is_written(param):
@@ -82,13 +84,24 @@ class Caller:
 
     def collect_arrays(self) -> None:
         """Fetch the results that the kernel gives as an address and a shape."""
-        places = {place: result.type for result, place in zip(self.source.results, self.kernel.results) if type(place) is range}
+        places = {
+            place: result.type
+            for result, place in zip(self.source.results, self.kernel.results)
+            if type(place) is range
+        }
         if places:
             self.found.update({place: self.namer.new("result") for place in places})
-            described = as_tuple(f"({self.spell(type_.dtype)}, *{self.numbers}[{place.start}:{place.stop}])" for place, type_ in places.items())  # type: ignore[attr-defined]
+            described = as_tuple(
+                f"({self.spell(type_.dtype)}, *{self.numbers}[{place.start}:{place.stop}])"
+                for place, type_ in places.items()
+            )  # type: ignore[attr-defined]
             is_array = [isinstance(param.type, Array) for param in self.source.params]
-            lent, given = (as_tuple(name for name, wanted in zip(names, is_array) if wanted) for names in (self.lent, self.given))
-            self.lines.append(f"{as_tuple(self.found[place] for place in places)} = {self.spell(workspace.arrays_at)}({self.memory}, {described}, {lent}, {given})")
+            lent, given = (
+                as_tuple(name for name, wanted in zip(names, is_array) if wanted) for names in (self.lent, self.given)
+            )
+            self.lines.append(
+                f"{as_tuple(self.found[place] for place in places)} = {self.spell(workspace.arrays_at)}({self.memory}, {described}, {lent}, {given})"
+            )
 
     def result(self, result: Any, place: Any) -> str:
         if type(place) is not int:
@@ -110,7 +123,9 @@ def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> 
 
     name = write_function(module, kernel.function, decorator=decorator)
     entry, call = module.namer.new(f"compile_{name}"), module.namer.new(f"call_{name}")
-    module.define(f"@{module.spell(functools.cache)}\ndef {entry}():", [f'return {name}.compile("{signature(kernel.function)}")'])
+    module.define(
+        f"@{module.spell(functools.cache)}\ndef {entry}():", [f'return {name}.compile("{signature(kernel.function)}")']
+    )
     caller = Caller(module, kernel, entry)
     module.define(f"def {call}({', '.join([caller.memory, *caller.given])}):", caller.lines)
     return call, entry

@@ -162,8 +162,13 @@ class Lowering(Operations):
                 self.least[index] = lowest
             header = [self.emit(range, *bounds, type=RANGE)]
         branches = [region for each in source.walk() if each.prim is Form.IF for region in each.regions]
-        replaced = {self.aliases.root(each.result) for region in branches for each in region.ops if each.prim is np.empty}
-        carriers = [Carrier(self, *each, self.aliases.root(each[0]) in replaced) for each in zip(op.carried, map(self.get, op.initial), op.following)]
+        replaced = {
+            self.aliases.root(each.result) for region in branches for each in region.ops if each.prim is np.empty
+        }
+        carriers = [
+            Carrier(self, *each, self.aliases.root(each[0]) in replaced)
+            for each in zip(op.carried, map(self.get, op.initial), op.following)
+        ]
         if op.prim is Form.FOR and any(
             each.is_copied and self.aliases.root(each.target) in self.shared for each in carriers
         ):
@@ -302,7 +307,9 @@ class Carrier:
             return
         if is_data(first):
             self.first = code.separate(first, first.shape) if self.is_copied else code.stored(first)
-        self.keeps_layout = isinstance(self.first, Memory) and not code.cautious and fixed_size(first.shape) > 0 and not is_replaced
+        self.keeps_layout = (
+            isinstance(self.first, Memory) and not code.cautious and fixed_size(first.shape) > 0 and not is_replaced
+        )
         self.entering = [code.start_of(self.first)] if self.keeps_layout else parts_of(self.first)
 
     def current(self, parts: Iterator[Operand]) -> Any:

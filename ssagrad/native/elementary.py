@@ -39,7 +39,9 @@ class Double:
     def call(self, name: str, *others: Any) -> "Double":
         args = [self.value, *(self.lift(other).value for other in others)]
         signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * len(args))
-        return self.lift(self.builder.call(self.builder.module.declare_intrinsic(f"llvm.{name}", [ir.DoubleType()], signature), args))
+        return self.lift(
+            self.builder.call(self.builder.module.declare_intrinsic(f"llvm.{name}", [ir.DoubleType()], signature), args)
+        )
 
     def where(self, relation: str, bound: Any, then: Any, otherwise: Any) -> "Double":
         test = self.builder.fcmp_ordered(relation, self.value, self.lift(bound).value)
@@ -55,7 +57,9 @@ class Double:
         """By Estrin's scheme, whose chain of dependences is short. The constant comes first."""
         terms, power = [self.lift(each) for each in coefficients], self
         while len(terms) > 1:
-            terms = [high.call("fmuladd", power, low) for low, high in zip(terms[::2], terms[1::2])] + terms[len(terms) // 2 * 2 :]
+            terms = [high.call("fmuladd", power, low) for low, high in zip(terms[::2], terms[1::2])] + terms[
+                len(terms) // 2 * 2 :
+            ]
             power = power * power
         return terms[0]
 
@@ -88,7 +92,9 @@ def log_of(x: Double) -> Double:
     normal = x.where("<", 2.0**-1022, x * 2.0**54, x)
     # Shifting the bits splits off a mantissa between the roots of 1/2 and 2.
     shifted = normal.on_bits(("add", 0x3FF0000000000000 - 0x3FE6A09E667F3BCD))
-    k = shifted.on_bits(("lshr", 52), ("or_", 0x4330000000000000)) - x.where("<", 2.0**-1022, 2.0**52 + 1077, 2.0**52 + 1023)
+    k = shifted.on_bits(("lshr", 52), ("or_", 0x4330000000000000)) - x.where(
+        "<", 2.0**-1022, 2.0**52 + 1077, 2.0**52 + 1023
+    )
     f = shifted.on_bits(("and_", 0x000FFFFFFFFFFFFF), ("add", 0x3FE6A09E667F3BCD)) - 1.0
     s = f / (f + 2.0)
     tail, half_square = (s * s) * (s * s).polynomial([2 / (2 * n + 1) for n in range(1, 11)]), f * f * 0.5

@@ -61,7 +61,10 @@ form(np.ndarray.copy)(lambda code, kind, a, order=NONE: code.mapped(lambda item:
 def filled(fill: int, is_blank: bool = False) -> Callable[..., Formula]:
     def make(code: Indexing, kind: Any, shape: Any, dtype: Any = None) -> Formula:
         return Formula(
-            shape.shape if is_data(shape) else shape_from(code, shape), kind, lambda _: code.cast(Const(fill), kind), is_blank=is_blank
+            shape.shape if is_data(shape) else shape_from(code, shape),
+            kind,
+            lambda _: code.cast(Const(fill), kind),
+            is_blank=is_blank,
         )
 
     return make

@@ -52,9 +52,21 @@ class Fuser:
             parts = [forms.get(arg) or (operand_key(arg), False) for arg in op.args]
             moves = any(part[1] for part in parts[:2])
             if op.prim in (operator.getitem, operator.setitem):
-                found.append(Access(self.memory(op.args[0]), (parts[0][0], parts[1][0]), moves, op.prim is operator.setitem, op in self.additions))
+                found.append(
+                    Access(
+                        self.memory(op.args[0]),
+                        (parts[0][0], parts[1][0]),
+                        moves,
+                        op.prim is operator.setitem,
+                        op in self.additions,
+                    )
+                )
             is_arithmetic = op.prim in (operator.add, operator.sub, operator.mul)
-            forms.update(dict.fromkeys(op.results, ((op.prim, *(part[0] for part in parts)), moves) if is_arithmetic else (op, False)))
+            forms.update(
+                dict.fromkeys(
+                    op.results, ((op.prim, *(part[0] for part in parts)), moves) if is_arithmetic else (op, False)
+                )
+            )
             return op.prim not in UNFOLLOWED and op.prim is not support.take
 
         return found if visit(loop, 0) else None
@@ -87,7 +99,13 @@ class Fuser:
             if last and op in self.generated and not waits and self.can_merge(last, op):
                 merge(last, op)
                 late.update(op.results)
-            elif last and not op.regions and callable(op.prim) and op.prim not in (operator.getitem, operator.setitem, *UNFOLLOWED) and not (waits and op.prim in (support.require, support.assume)):
+            elif (
+                last
+                and not op.regions
+                and callable(op.prim)
+                and op.prim not in (operator.getitem, operator.setitem, *UNFOLLOWED)
+                and not (waits and op.prim in (support.require, support.assume))
+            ):
                 (after if waits else ops).append(op)
                 late.update(op.results if waits else ())
             else:

@@ -186,7 +186,10 @@ class Indexing(Arrays):
             for pair in zip(index.shape, array.shape):
                 self.same_extent(*pair)
             item = self.cast(value, array.kind)
-            index, value = Const(...), self.mapped(lambda test, old: self.choose(test, item, old), [index, array], array.kind)
+            index, value = (
+                Const(...),
+                self.mapped(lambda test, old: self.choose(test, item, old), [index, array], array.kind),
+            )
         target, shape, locate = self.place(array, index)
         self.fit(value, shape)
         if is_data(value) and value.reads & array.reads and (locate or not self.only_reads_in_place(value, target)):

@@ -42,7 +42,11 @@ class KernelBuilder(Lowering):
     def __init__(self, function: Function, extents: SmallExtents, cautious: bool) -> None:
         body = function.body
         super().__init__(body, cautious)
-        self.source, self.memory, self.routines = function, Value("memory", Array(np.dtype(float), 1)), Value("routines", POINTERS[INT])
+        self.source, self.memory, self.routines = (
+            function,
+            Value("memory", Array(np.dtype(float), 1)),
+            Value("routines", POINTERS[INT]),
+        )
         self.constants = list(
             dict.fromkeys(
                 arg
@@ -170,5 +174,3 @@ class KernelBuilder(Lowering):
         function = Function(f"{self.source.name}_kernel", body, self.source.loc)
         verify_if_asked(function)
         return function
-
-

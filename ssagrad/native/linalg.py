@@ -93,8 +93,12 @@ def call_fortran(code: Indexing, name: str, *args: Any) -> Operand:
     for arg in args:
         if getattr(arg, "type", None) == INT:
             code.check(code.test(operator.lt, arg, 2**31))
-    given = code.emit(intrinsics.make_tuple, *(ord(arg) if isinstance(arg, str) else arg for arg in args), type=Tuple(()))
-    return code.emit(support.fortran, code.emit(operator.getitem, code.routines, ROUTINES.index(name), type=INT), given, type=INT)
+    given = code.emit(
+        intrinsics.make_tuple, *(ord(arg) if isinstance(arg, str) else arg for arg in args), type=Tuple(())
+    )
+    return code.emit(
+        support.fortran, code.emit(operator.getitem, code.routines, ROUTINES.index(name), type=INT), given, type=INT
+    )
 
 
 def call_lapack(code: Indexing, name: str, *args: Any) -> None:
@@ -106,11 +110,15 @@ def with_blas(code: Indexing, left: Data, right: Data) -> Memory:
     flips, matrices = [], []
     for matrix in (right, left):
         is_flipped = isinstance(matrix, Memory) and code.is_contiguous(code.rearranged(matrix, [1, 0]))  # type: ignore[arg-type]
-        matrix = matrix if isinstance(matrix, Memory) and (is_flipped or code.is_contiguous(matrix)) else code.copied(matrix)
+        matrix = (
+            matrix if isinstance(matrix, Memory) and (is_flipped or code.is_contiguous(matrix)) else code.copied(matrix)
+        )
         flips.append("T" if is_flipped else "N")
         matrices += [code.start_of(matrix), code.at_least(matrix.shape[not is_flipped], 1)]
     result, columns = code.result((left.shape[0], right.shape[1]), FLOAT), right.shape[1]
-    call_fortran(code, "dgemm", *flips, columns, *left.shape, 1.0, *matrices, 0.0, result.pointer, code.at_least(columns, 1))
+    call_fortran(
+        code, "dgemm", *flips, columns, *left.shape, 1.0, *matrices, 0.0, result.pointer, code.at_least(columns, 1)
+    )
     return result
 
 
@@ -132,7 +140,10 @@ def solve(code: Indexing, kind: Any, a: Data, b: Data) -> Data:
         code.check(code.test(operator.ne, determinant, 0.0))
         return x
     backwards = range(len(b.shape))[::-1]
-    x, pivots = code.fill(code.allocate(b.shape[::-1], FLOAT, code.lasting), code.rearranged(b, backwards)), code.allocate((n,), FLOAT)
+    x, pivots = (
+        code.fill(code.allocate(b.shape[::-1], FLOAT, code.lasting), code.rearranged(b, backwards)),
+        code.allocate((n,), FLOAT),
+    )
     call_lapack(code, "dgetrf", n, n, work.pointer, n, pivots.pointer)
     call_lapack(code, "dgetrs", "T", n, code.product(b.shape[1:]), work.pointer, n, pivots.pointer, x.pointer, n)
     return x if len(b.shape) == 1 else code.fill(code.result(b.shape, FLOAT), code.rearranged(x, backwards))
@@ -141,7 +152,9 @@ def solve(code: Indexing, kind: Any, a: Data, b: Data) -> Data:
 def on_lower_triangle(routine: str, *options: str) -> Callable[..., Memory]:
     def lower(code: Indexing, kind: Any, a: Data) -> Memory:
         n = order_of(code, a)
-        lower_part = code.mapped(lambda keep, item: code.choose(keep, item, 0.0), [triangle(code, BOOL, a.shape, Const(True)), a], FLOAT)
+        lower_part = code.mapped(
+            lambda keep, item: code.choose(keep, item, 0.0), [triangle(code, BOOL, a.shape, Const(True)), a], FLOAT
+        )
         result = code.fill(code.result(a.shape, FLOAT), lower_part)
         call_lapack(code, routine, "U", *options, n, result.pointer, n)
         return result
@@ -167,7 +180,9 @@ def diagonal(code: Indexing, kind: Any, a: Data, offset: Any, axis1: Any, axis2:
     if len(a.shape) != 2 or known(offset) != 0:
         raise NotNative("only the main diagonal of a matrix has a native form")
     a = code.stored(a)
-    return replace(a, shape=(code.choose(code.test(operator.le, *a.shape), *a.shape),), strides=(code.plus(*a.strides),))
+    return replace(
+        a, shape=(code.choose(code.test(operator.le, *a.shape), *a.shape),), strides=(code.plus(*a.strides),)
+    )
 
 
 def is_two_by_two(a: Data) -> bool:

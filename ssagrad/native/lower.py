@@ -26,7 +26,12 @@ from ssagrad.runtime.binding import bind, call_plainly
 
 MOST_REPEATED = 8  # the cost of a formula that is computed again for each of its users
 SLOW = LIBM | {operator.truediv, operator.floordiv, operator.mod, np.logaddexp, np.cbrt, np.exp2}
-VECTORISED = {np.exp: elementary.vector_exp, np.log: elementary.vector_log, np.log1p: elementary.vector_log1p, np.tanh: elementary.vector_tanh}
+VECTORISED = {
+    np.exp: elementary.vector_exp,
+    np.log: elementary.vector_log,
+    np.log1p: elementary.vector_log1p,
+    np.tanh: elementary.vector_tanh,
+}
 COMBINATIONS = {**primitives.UPDATES, primitives.scatter_add: operator.add}
 
 
@@ -165,7 +170,11 @@ class Operations(Indexing):
         def element(*items: Operand) -> Operand:
             outer, self.is_derived = self.is_derived, is_derived
             vectorised = VECTORISED.get(op.prim) if kind == FLOAT and fixed_size(shape) > MOST_SEPARATE else None
-            result = self.pure(vectorised, *(self.cast(item, FLOAT) for item in items), type=FLOAT) if vectorised else self.compute(op.prim, items, kind)
+            result = (
+                self.pure(vectorised, *(self.cast(item, FLOAT) for item in items), type=FLOAT)
+                if vectorised
+                else self.compute(op.prim, items, kind)
+            )
             self.is_derived = outer
             return result
 

@@ -130,7 +130,9 @@ def append_twin(sweep: Sweep, owner: Any, shadow: Any, item: Any, s_item: Any) -
     return None, None
 
 
-def append_rows(sweep: Sweep, owner: list, shadow: Any, rows: np.ndarray, s_rows: Any, count: int, as_python: bool) -> None:
+def append_rows(
+    sweep: Sweep, owner: list, shadow: Any, rows: np.ndarray, s_rows: Any, count: int, as_python: bool
+) -> None:
     for position in range(count):
         item, s_item = read_array(sweep, rows, s_rows, position)
         append_twin(sweep, owner, shadow, item.item() if as_python else item, s_item)

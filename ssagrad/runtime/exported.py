@@ -38,9 +38,13 @@ class FixedProgram:
 
     def procedure(self, function: Any) -> Any:
         code = function.__code__
-        return self.copied.get(id(code)) or self.imported.get(code_place(code)) or (
-            f"`{code.co_name}` was not among the functions found when this module was written.",
-            "Export it again, with example arguments that reach this call.",
+        return (
+            self.copied.get(id(code))
+            or self.imported.get(code_place(code))
+            or (
+                f"`{code.co_name}` was not among the functions found when this module was written.",
+                "Export it again, with example arguments that reach this call.",
+            )
         )
 
 

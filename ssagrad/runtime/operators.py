@@ -47,7 +47,11 @@ def on_numbers(sweep: Sweep, function: Any, call: Call) -> Pair:
 
 
 def binary(sweep: Sweep, function: Any, a: Any, s_a: Any, b: Any, s_b: Any) -> Pair:
-    if type(a) in NUMBERS and type(b) in NUMBERS and (s_a is None and s_b is None or function in TESTS and not sweep.observer):
+    if (
+        type(a) in NUMBERS
+        and type(b) in NUMBERS
+        and (s_a is None and s_b is None or function in TESTS and not sweep.observer)
+    ):
         return function(a, b), None
     call = Call((a, b), (s_a, s_b))
     if is_arithmetic(function, a, b):

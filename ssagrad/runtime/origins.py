@@ -5,7 +5,9 @@ import sys
 import sysconfig
 from typing import Any
 
-LIBRARIES = frozenset({"numpy", "scipy", "numba", "llvmlite", "pandas", "matplotlib", "jax", "torch", "tqdm", "sklearn", "sympy"})
+LIBRARIES = frozenset(
+    {"numpy", "scipy", "numba", "llvmlite", "pandas", "matplotlib", "jax", "torch", "tqdm", "sklearn", "sympy"}
+)
 
 
 def is_own_module(name: str | None) -> bool:

@@ -110,7 +110,9 @@ def usually(condition: Any) -> Any:
 
 def require_real(power: Any) -> None:
     if type(power) is complex:
-        raise refusal(call_chain(), "A negative float to a fractional power has become complex.", "Write complex(x) ** p.")
+        raise refusal(
+            call_chain(), "A negative float to a fractional power has become complex.", "Write complex(x) ** p."
+        )
 
 
 def silence() -> None:

@@ -136,7 +136,11 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
         and all(is_number(i) and isinstance(i.type, Scalar) for i in items)
     ):
         classes = {cls for item in items for cls in item.type.classes}
-        if classes in ({float}, {np.float64}, {int}) and not (classes == {int} and spec.integers_are_active) and not index.type.ndim:  # type: ignore[attr-defined]
+        if (
+            classes in ({float}, {np.float64}, {int})
+            and not (classes == {int} and spec.integers_are_active)
+            and not index.type.ndim
+        ):  # type: ignore[attr-defined]
             return spec.apply(*classes, spec.apply(operator.getitem, spec.apply(primitives.stack_items, *items), index))
     try:
         found = items[spec.constant(index)]
@@ -200,7 +204,9 @@ def as_array(spec: Specialiser, _: Any, value: Static) -> Static:
     if not is_growing(spec, value):
         return NotImplemented
     rows = filled_rows(spec, value)
-    spec.add(intrinsics.check_unpacking, [spec.call_on(min, spec.call_on(len, rows), Const(1)), 1, None])  # `[]` has another shape
+    spec.add(
+        intrinsics.check_unpacking, [spec.call_on(min, spec.call_on(len, rows), Const(1)), 1, None]
+    )  # `[]` has another shape
     spec.may_decline = True
     return spec.unchecked(np.ndarray.copy, rows)
 
@@ -303,7 +309,9 @@ def enumerated(spec: Specialiser, _: Any, iterable: Static, start: Static = Cons
     if isinstance(iterable, Generator):
         return spec.call_on(count_along, iterable, start)
     source = spec.indexed(iterable)
-    return iterator_over(spec, [source], lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k))))
+    return iterator_over(
+        spec, [source], lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k)))
+    )
 
 
 def count_along(iterable: Any, position: int) -> Any:

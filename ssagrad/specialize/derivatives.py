@@ -240,7 +240,9 @@ def value_and_gradients(
     nested.finish([y], result)
     start = len(spec.region.ops)
     if spec.frugal and [(leaf.type.ndim, kind_of(leaf.type)) for leaf in nested.inputs] == [(0, "f")]:  # type: ignore[attr-defined]
-        results, cotangents = inline_tangents(spec, nested.region, nested.inputs, [Const(1.0)], 1)  # which needs no tape
+        results, cotangents = inline_tangents(
+            spec, nested.region, nested.inputs, [Const(1.0)], 1
+        )  # which needs no tape
     else:
         results, cotangents = inline_pullback(spec, nested.region, nested.inputs, [Const(1.0)], spec.frugal)
     result, fresh = nested.export(results, result), finished(spec, start, nested.inputs, cotangents, results)

@@ -71,7 +71,12 @@ def guard_lines(guards: Guards, miss: str) -> list[str]:
         lines += [f"if not ({' and '.join(group)}):", f"    {miss}"] if is_condition else group
     if all(guards.lines.values()) and all("type(" in line or "isinstance(" in line for line in guards.lines):
         return lines
-    return ["try:", *(f"    {line}" for line in lines), "except (LookupError, AttributeError, ValueError):", f"    {miss}"]
+    return [
+        "try:",
+        *(f"    {line}" for line in lines),
+        "except (LookupError, AttributeError, ValueError):",
+        f"    {miss}",
+    ]
 
 
 def load_entry(guards: Guards, parameters: Sequence[str], body: Sequence[str] | None, title: str) -> Any:

@@ -70,7 +70,9 @@ class Guards:
     def require_type(self, source: Source) -> None:
         value = source.example
         if type(value) is np.ndarray:
-            self.require(source, "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}", np.ndarray, value.dtype, value.ndim)
+            self.require(
+                source, "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}", np.ndarray, value.dtype, value.ndim
+            )
         elif self.exporting and type(value) in (float, np.float64):
             self.require(source, "isinstance({}, {})", float)
         elif self.exporting and type(value) in (int, np.int64):

@@ -100,7 +100,9 @@ class Interpreter(Control):
             case Form.IF:
                 return self.branch(self.truth(args[0]), [lambda r=r: self.run(r, [], frame) for r in op.regions], names)  # type: ignore[misc]
             case Form.WHILE:
-                return self.allowing_growth(lambda: self.repeat(None, args, lambda _, carried: self.trip(op, carried, frame), names))
+                return self.allowing_growth(
+                    lambda: self.repeat(None, args, lambda _, carried: self.trip(op, carried, frame), names)
+                )
             case Form.FOR:
                 return self.iterate(
                     args[0], args[1:], lambda item, carried: self.trip(op, [item, *carried], frame), names, frame.is_own
@@ -205,7 +207,9 @@ class Interpreter(Control):
             return self.call_on(operator.getitem, Items(tuple, tuple(self.elements(value) or ())), position)
 
         are_floats = {getattr(each, "type", None) for each in items} in ({ir_types.FLOAT}, {FLOAT64})
-        return Indexed(Const(len(items)), item, None, None if are_floats else len(items), () if keys is None else ((record, keys),))
+        return Indexed(
+            Const(len(items)), item, None, None if are_floats else len(items), () if keys is None else ((record, keys),)
+        )
 
     def range_length(self, start: Operand, stop: Operand, step: Operand) -> Operand:
         if number(step) not in (1, -1):
@@ -241,6 +245,7 @@ class Interpreter(Control):
         if is_range and not (unroll and isinstance(iterable, Const) and len(iterable.value) <= MOST_ITEMS):
             start, stop, step = counted.items
             bounds = [start, stop, step] if number(step) != 1 else [start, stop] if number(start) != 0 else [stop]
+
             def loop() -> list[Static]:
                 return self.repeat(self.emit(range, *bounds, type=ir_types.RANGE), initial, body, names)
 
@@ -271,13 +276,17 @@ class Interpreter(Control):
         self.may_decline = True
         return source.most or 0
 
-    def write_out(self, source: Indexed, positions: range, carried: list[Static], body: Callable, names: Sequence[str]) -> list[Static]:
+    def write_out(
+        self, source: Indexed, positions: range, carried: list[Static], body: Callable, names: Sequence[str]
+    ) -> list[Static]:
         for position in positions:
             stop, *carried = body(source.item(Const(position)), carried)
             self.unchanged(source)
             if isinstance(stop, Value):
                 rest = range(position + 1, positions.stop)
-                return self.branch(stop, [lambda: carried, lambda: self.write_out(source, rest, carried, body, names)], names)
+                return self.branch(
+                    stop, [lambda: carried, lambda: self.write_out(source, rest, carried, body, names)], names
+                )
             if stop.value:
                 break
         return carried

@@ -47,11 +47,7 @@ def typed_jacobian(
     spec: Specialiser, _: Any, program: Static, function: Static, args: Static, names: Static, wrt: Static, mode: Static
 ) -> Static:
     given, position, heap, start = spec.collect(args), spec.constant(wrt), dict(spec.heap), len(spec.region.ops)
-    if (
-        isinstance(position, tuple)
-        or not is_number(x := given[position])
-        or x.type.dtype != float
-    ):
+    if isinstance(position, tuple) or not is_number(x := given[position]) or x.type.dtype != float:
         raise Untypable("a Jacobian is taken by something other than floats")
     y = spec.call(function, given, spec.constant(names))
     call = Region(ops=spec.region.ops[start:])

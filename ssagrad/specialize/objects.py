@@ -288,7 +288,9 @@ def is_container(spec: Specialiser, question: Any, value: Static) -> Static:
 def has_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static) -> Static:
     name = spec.constant(attribute)
     holder = owner.value if isinstance(owner, Const) else getattr(owner, "cls", None)
-    if isinstance(holder, type | types.ModuleType) and not is_fixed_module(getattr(holder, "__module__", holder.__name__)):
+    if isinstance(holder, type | types.ModuleType) and not is_fixed_module(
+        getattr(holder, "__module__", holder.__name__)
+    ):
         spec.guards.ask(spec.guards.known(holder, holder.__name__), "hasattr({0}, {1})", name)
     if isinstance(owner, Const):
         return Const(hasattr(owner.value, name))

@@ -43,7 +43,12 @@ def binary(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
             raise Untypable("the bits of an integer that is being differentiated are used")
         result = spec.apply(function, a, b)
         is_python = isinstance(result, Value) and float in getattr(result.type, "classes", ()) and not spec.derived
-        if function is operator.pow and is_python and kind_of(b.type) == "f" and not (isinstance(b, Const) and b.value % 1 == 0):
+        if (
+            function is operator.pow
+            and is_python
+            and kind_of(b.type) == "f"
+            and not (isinstance(b, Const) and b.value % 1 == 0)
+        ):
             spec.add(primitives.require_real, [result])
         return result
     if isinstance(a, Const) and isinstance(b, Const) and (folded := fold(function, [a, b], ())):

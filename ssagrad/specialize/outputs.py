@@ -102,9 +102,13 @@ class Outputs:
             self.gives_rows |= contents[ROWS].type.ndim > 1
             as_python = record.item_classes in ({float}, {int})
             if self.guards.sweep:
-                self.lines.append(f"{spell(containers.append_rows)}(sweep, {name}, {shadow}, {rows}, {s_rows}, {count}, {as_python})")
+                self.lines.append(
+                    f"{spell(containers.append_rows)}(sweep, {name}, {shadow}, {rows}, {s_rows}, {count}, {as_python})"
+                )
             else:
-                self.lines.append(f"{name} += {rows}[:{count}].tolist()" if as_python else f"{name}.extend({rows}[:{count}])")
+                self.lines.append(
+                    f"{name} += {rows}[:{count}].tolist()" if as_python else f"{name}.extend({rows}[:{count}])"
+                )
 
     def require_unique(self, record: Record) -> None:
         """What was stored in one object would have been seen through another name for it."""

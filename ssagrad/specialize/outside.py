@@ -43,7 +43,11 @@ class Outside(Emitter):
         """What is known about a value from outside, under guards."""
         value, guards = source.example, self.guards
         cls, type_ = type(value), type_of(value) if not isinstance(value, tuple) else None
-        if isinstance(type_, Numeric) and (cls is not bool or guards.exporting and not source.fixed) or is_handle(value):
+        if (
+            isinstance(type_, Numeric)
+            and (cls is not bool or guards.exporting and not source.fixed)
+            or is_handle(value)
+        ):
             return self.admit_input(source, type_)
         if cls is tuple or is_named_tuple(cls):
             guards.require(source, "type({}) is {}", cls)

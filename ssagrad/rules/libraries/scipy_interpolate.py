@@ -71,7 +71,9 @@ def cubic_spline(*args: Any) -> Any:
 
 
 constant(cubic_spline, pure=False)
-other_spline = unfollowed(interpolate.CubicSpline, "only its values can be active, in one dimension and with the usual ends.")
+other_spline = unfollowed(
+    interpolate.CubicSpline, "only its values can be active, in one dimension and with the usual ends."
+)
 
 
 @define(interpolate.CubicSpline)

@@ -177,8 +177,12 @@ def square_of_magnitude(callee: Any, result: Any, /, *args: Any, **options: Any)
     if not isinstance(result, (float, np.floating, np.ndarray)):
         return result**2
     if callee in (abs, np.absolute, np.fabs, math.fabs, np.hypot, math.hypot) and not options:
-        if all([isinstance(arg, (float, complex, np.inexact, np.ndarray)) for arg in args]) and len(args) <= 1 + (callee in (np.hypot, math.hypot)):
+        if all([isinstance(arg, (float, complex, np.inexact, np.ndarray)) for arg in args]) and len(args) <= 1 + (
+            callee in (np.hypot, math.hypot)
+        ):
             return squared_magnitude(args[0]) if len(args) == 1 else args[0] * args[0] + args[1] * args[1]
     if callee in (np.linalg.norm, np.linalg.vector_norm) and len(args) == 1 and options.get("ord") is None:
-        return np.sum(squared_magnitude(as_floating(args[0])), options.get("axis"), keepdims=options.get("keepdims", False))
+        return np.sum(
+            squared_magnitude(as_floating(args[0])), options.get("axis"), keepdims=options.get("keepdims", False)
+        )
     return result**2

@@ -88,7 +88,12 @@ class Probe(Forward):
 
     def note(self, callee: Any, call: Call, y: Any, tangent: Any) -> None:
         """`call` lists the callee before its arguments."""
-        if isinstance(callee, (np.ufunc, types.BuiltinFunctionType)) and callee in PIECES and tangent is not None and not call.names:
+        if (
+            isinstance(callee, (np.ufunc, types.BuiltinFunctionType))
+            and callee in PIECES
+            and tangent is not None
+            and not call.names
+        ):
             self.decisions.append(np.asarray(PIECES[callee](*call.args[1:])).tobytes())
         elif tangent is None and is_numeric(y) and is_active(self, call.args, call.shadows):
             if np.all(np.real(y) % 1 == 0):
