@@ -82,7 +82,9 @@ def test_a_wrong_output_is_noticed(shown, is_stale, tmp_path):
 
 
 def test_links_lead_to_files():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text("utf-8"))]
+    links = [
+        (page, link) for page in PAGES for link in re.findall(r"\]\(([\w./-]+\.[a-z]+)[#)]", page.read_text("utf-8"))
+    ]
     assert [link for page, link in links if not (page.parent / link).exists()] == []
 
 
