@@ -43,11 +43,11 @@ class Meter:
         return self.work >= HOT
 
     def native(self, fallback: Callable[..., Any], inputs: Sequence[Any]) -> Callable[..., Any] | None:
-        from ssagrad.native.driver import NativeFunction, NotNative  # only now, since Numba is slow to import
+        from ssagrad.native.driver import NativeFunction, obstacles  # only now, since Numba is slow to import
 
         try:
             return NativeFunction(self.function, fallback, inputs).run
-        except (NotNative, *pipeline.reasons_to_stay_untyped()) as obstacle:
+        except obstacles() as obstacle:
             self.obstacle = obstacle.with_traceback(None)
             return None
 

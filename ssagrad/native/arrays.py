@@ -19,6 +19,7 @@ from ssagrad.native.scalars import CLASSES, POINTERS, NotNative, Scalars
 Shape = tuple[Operand, ...]
 Index = tuple[Operand, ...]
 MOST_SEPARATE = 4  # elements of an array that is kept as separate numbers
+LOOP_COST = 1000  # of an element that takes a loop of its own
 MOST_LOCAL = 256  # elements of an array that lives in the kernel's frame
 
 
@@ -76,7 +77,7 @@ class Arrays(Scalars):
         return self.stacks.setdefault(key, Value("tape" if key else "arena", POINTERS[INT]))
 
     def product(self, shape: Sequence[Operand]) -> Operand:
-        return functools.reduce(self.times, shape, Const(1))
+        return functools.reduce(self.times, [Const(1), *shape])
 
     def contiguous(self, shape: Shape, kind: Any, pointer: Operand) -> Memory:
         if pointer.type != POINTERS[kind]:
@@ -119,7 +120,7 @@ class Arrays(Scalars):
         if isinstance(array, Formula):
             known, key = self.scopes[-1][1], (array, *(each if isinstance(each, Value) else each.value for each in own))
             if key not in known:
-                known[key] = array.element(own)  # type: ignore[assignment]
+                known[key] = array.element(own)
             return known[key]
         if isinstance(array, Memory):
             item = self.emit(
@@ -134,7 +135,7 @@ class Arrays(Scalars):
         self.add(operator.setitem, [array.pointer, self.position(array, index), self.cast(value, array.kind)])
 
     def nest(
-        self, shape: Shape, body: Callable[..., Sequence[Operand]], initial: Sequence[Operand] = (), index: Index = ()
+        self, shape: Shape, body: Callable[..., Any], initial: Sequence[Operand] = (), index: Index = ()
     ) -> Sequence[Operand]:
         """Run `body(index, *carried)` at every index of `shape`. A few innermost ones are written out."""
         if fixed_size(shape) <= MOST_SEPARATE:
@@ -160,7 +161,7 @@ class Arrays(Scalars):
         if getattr(source, "is_blank", False):
             return target
         source = self.ready(source, target.shape)
-        self.nest(target.shape, lambda index: self.put(target, index, self.element(source, index)))  # type: ignore[arg-type,func-returns-value]
+        self.nest(target.shape, lambda index: self.put(target, index, self.element(source, index)))
         return target
 
     def stored(self, array: Data, lasting: bool = False, name: str = "") -> Memory:
@@ -170,7 +171,7 @@ class Arrays(Scalars):
         target = self.allocate(array.shape, array.kind, lasting, name)
         if isinstance(array, Numbers):
             for index in np.ndindex(array.items.shape):
-                self.put(target, tuple(map(Const, index)), array.items[index])
+                self.put(target, tuple(map(Const, index)), array.items.item(index))
             return target
         return self.fill(target, array)
 
@@ -255,7 +256,7 @@ class Arrays(Scalars):
                 place = tuple(Const(0) if k in axes else each for k, each in enumerate(index))
                 self.put(result, place, combine(self.element(result, place), self.element(array, index)))
 
-            self.nest(array.shape, update)  # type: ignore[arg-type]
+            self.nest(array.shape, update)
             return result
         if (
             isinstance(array, Formula)
@@ -282,7 +283,14 @@ class Arrays(Scalars):
             return Numbers(
                 shape, start.type, np.array(totals(places), object).reshape([number(extent) for extent in shape])
             )
-        return Formula(shape, start.type, lambda place: totals([place])[0], array.reads, 100, [None])
+        return Formula(
+            shape,
+            start.type,
+            lambda place: totals([place])[0],
+            array.reads,
+            LOOP_COST if fixed_size(along) > MOST_SEPARATE else 100,
+            [None],
+        )
 
     def total(self, array: Data, axes: Sequence[int]) -> Any:
         kind = INT if array.kind == BOOL else array.kind

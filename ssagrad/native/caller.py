@@ -1,6 +1,7 @@
 """The source of a kernel, and of the Python function that prepares its inputs and collects its results."""
 
 import functools
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,7 +16,7 @@ from ssagrad.native.kernel import KernelBuilder
 from ssagrad.native.scalars import CLASSES, POINTERS, machine_type
 from ssagrad.runtime import workspace
 
-TYPE_NAMES = {FLOAT: "float64", INT: "int64", BOOL: "boolean"}
+TYPE_NAMES: dict[Any, str] = {FLOAT: "float64", INT: "int64", BOOL: "boolean"}
 TYPE_NAMES |= {POINTERS[kind]: f"CPointer({name})" for kind, name in {**TYPE_NAMES, BOOL: "uint8"}.items()}
 
 
@@ -84,7 +85,7 @@ class Caller:
 
     def collect_arrays(self) -> None:
         """Fetch the results that the kernel gives as an address and a shape."""
-        places = {
+        places: dict[range, Any] = {
             place: result.type
             for result, place in zip(self.source.results, self.kernel.results)
             if type(place) is range
@@ -94,14 +95,11 @@ class Caller:
             described = as_tuple(
                 f"({self.spell(type_.dtype)}, *{self.numbers}[{place.start}:{place.stop}])"
                 for place, type_ in places.items()
-            )  # type: ignore[attr-defined]
+            )
             is_array = [isinstance(param.type, Array) for param in self.source.params]
-            lent, given = (
-                as_tuple(name for name, wanted in zip(names, is_array) if wanted) for names in (self.lent, self.given)
-            )
-            self.lines.append(
-                f"{as_tuple(self.found[place] for place in places)} = {self.spell(workspace.arrays_at)}({self.memory}, {described}, {lent}, {given})"
-            )
+            lent, given = (as_tuple(itertools.compress(names, is_array)) for names in (self.lent, self.given))
+            fetch = f"{self.spell(workspace.arrays_at)}({self.memory}, {described}, {lent}, {given})"
+            self.lines.append(f"{as_tuple(self.found[place] for place in places)} = {fetch}")
 
     def result(self, result: Any, place: Any) -> str:
         if type(place) is not int:

@@ -13,9 +13,10 @@ from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Slot, Value, callees
 from ssagrad.ir.types import BOOL, FLOAT, INT, RANGE, TAPE, Array
 from ssagrad.native import support
-from ssagrad.native.arrays import MOST_SEPARATE, Memory, Numbers, fixed_size, is_data
+from ssagrad.native.arrays import MOST_SEPARATE, Memory, Numbers, Shape, fixed_size, is_data
 from ssagrad.native.indexing import Slice
 from ssagrad.native.lower import Operations
+from ssagrad.native.recursion import unrolled_bodies
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
 from ssagrad.optimize.simplify import operand_key
 from ssagrad.runtime import intrinsics
@@ -49,12 +50,19 @@ def with_parts(value: Any, parts: Iterator[Operand]) -> Any:
     return mapped_parts(value, lambda _: next(parts))
 
 
+def slot_of(op: Op) -> Slot:
+    """What ties a pop to its push."""
+    assert isinstance(op.args[1], Const)
+    return op.args[1].value
+
+
 class Lowering(Operations):
     def __init__(self, body: Region, cautious: bool) -> None:
         super().__init__(body, cautious)
         self.layouts: dict[Slot, Any] = {}  # what each push leaves on its tape
         self.functions: dict[Function, Function] = {}
         self.depth: Operand = Const(0)
+        self.unrolled: dict[Function, list[Region]] = {}  # what is left to write in place of calls
         self.buffers: set[Operand] = set()  # pointers to copies of what a loop carries
         self.lasts = 0  # how many allocations have had to outlive their trip
         self.fresh = {
@@ -127,9 +135,8 @@ class Lowering(Operations):
         if not is_data(own):
             return own
         if fixed_size(own.shape) == 0 < fixed_size(other.shape) < np.inf and not self.by_reference(target):
-            own = self.mapped(
-                lambda: Const(CLASSES[other.kind](0)), [], other.kind, 0, other.shape
-            )  # nothing will read it
+            unread = Const(CLASSES[other.kind](0))
+            own = self.mapped(lambda: unread, [], other.kind, 0, other.shape)
         is_small = fixed_size(own.shape) <= MOST_SEPARATE and [*map(number, own.shape)] == [*map(number, other.shape)]
         is_small = is_small or fixed_size(other.shape) == 0 < fixed_size(own.shape) <= MOST_SEPARATE
         return (
@@ -200,56 +207,48 @@ class Lowering(Operations):
             self.bind(result, carrier.current(parts))
 
     def push(self, op: Op) -> None:
-        tape, layout, copied = self.get(op.args[0]), [], []
+        tape, copied = self.get(op.args[0]), []
+        layout: list[Any] = []
         for arg in op.args[2:]:
             value = self.get(arg)
             if is_data(value) and not self.aliases.is_written(arg):
                 if fixed_size(value.shape) <= MOST_SEPARATE:
                     value = self.separate(value, value.shape)
                 elif not (isinstance(value, Memory) and self.is_global(value.pointer)):
-                    room = self.emit(support.take, tape, self.product(value.shape), type=POINTERS[FLOAT])
-                    self.fill(self.contiguous(value.shape, value.kind, room), value)
+                    self.fill(self.on_tape(support.take, tape, value.shape, value.kind), value)
                     copied.append((len(layout), value.kind))
                     value = value.shape
             layout.append(value)
         saved = list(dict.fromkeys(part for part in parts_of(layout) if not self.is_global(part)))
-        self.layouts[op.args[1].value] = layout, copied, saved  # type: ignore[union-attr]
-        room = self.emit(support.take, tape, len(saved), type=POINTERS[FLOAT]) if saved else None
-        for position, part in enumerate(saved):
-            word = (
-                part
-                if part.type == FLOAT
-                else self.cast(part, INT)
-                if part.type in CLASSES
-                else self.pure(support.address_of, part, type=INT)
-            )
-            self.put(self.contiguous((Const(len(saved)),), word.type, room), (Const(position),), word)  # type: ignore[arg-type]
+        self.layouts[slot_of(op)] = layout, copied, saved
+        for part, cell in zip(saved, self.cells(support.take, tape, saved)):
+            self.put(cell, (), part if part.type in CLASSES else self.pure(support.address_of, part, type=INT))
+
+    def on_tape(self, move: Any, tape: Value, shape: Shape, kind: Any) -> Memory:
+        """The array that `move` takes from a tape or gives back to it."""
+        return self.contiguous(shape, kind, self.emit(move, tape, self.product(shape), type=POINTERS[FLOAT]))
+
+    def cells(self, move: Any, tape: Value, parts: Sequence[Operand]) -> Iterator[Memory]:
+        """One word of a tape for each machine value."""
+        if parts:
+            room = self.on_tape(move, tape, (Const(len(parts)),), FLOAT).pointer
+            for position, part in enumerate(parts):
+                yield replace(self.contiguous((), FLOAT if part.type == FLOAT else INT, room), offset=Const(position))
 
     def is_global(self, part: Operand) -> bool:
         """Whether a machine value is still at hand in the reverse sweep."""
         return isinstance(part, Const) or self.levels.get(part, 0) == 0 and isinstance(self.depth, Const)
 
     def pop(self, op: Op) -> None:
-        tape, (layout, copied, saved), restored = self.get(op.args[0]), self.layouts[op.args[1].value], {}  # type: ignore[union-attr]
-        room = self.emit(support.give_back, tape, len(saved), type=POINTERS[FLOAT]) if saved else None
-        for position, part in enumerate(saved):
-            word = self.element(
-                self.contiguous((Const(2),), FLOAT if part.type == FLOAT else INT, room), (Const(position),)
-            )  # type: ignore[arg-type]
+        tape, (layout, copied, saved), restored = self.get(op.args[0]), self.layouts[slot_of(op)], {}
+        for part, cell in zip(saved, self.cells(support.give_back, tape, saved)):
+            word = self.element(cell, ())
             kind = next((kind for kind, pointer in POINTERS.items() if pointer == part.type), None)
-            restored[part] = (
-                self.pure(support.pointer_to, word, CLASSES[kind](0), type=part.type)
-                if kind
-                else self.cast(word, part.type)
-            )
+            restored[part] = self.contiguous((), kind, word).pointer if kind else self.cast(word, part.type)
         self.least.update({restored[part]: self.least[part] for part in saved if part in self.least})
         values = mapped_parts(layout, lambda part: restored.get(part, part))
         for position, kind in reversed(copied):
-            values[position] = self.contiguous(
-                values[position],
-                kind,
-                self.emit(support.give_back, tape, self.product(values[position]), type=POINTERS[FLOAT]),
-            )
+            values[position] = self.on_tape(support.give_back, tape, values[position], kind)
         for result, value in zip(op.results, values):
             self.bind(result, value)
 
@@ -266,13 +265,22 @@ class Lowering(Operations):
             raise NotNative("only a function that calls itself and returns numbers can recurse natively")
         if function not in self.functions:
             self.define(function, args, types)
-        results = self.add(
-            self.functions[function],
-            [self.plus(self.depth, 1), self.stack(), self.routines, *parts_of(args)],
-            [Value("", kind) for kind in types],
-        ).results
+        results: Sequence[Operand]
+        if bodies := self.unrolled.get(function):
+            outer = dict(self.values), self.depth, self.unrolled
+            self.depth, self.unrolled = self.plus(self.depth, int(bodies[0] is function.body)), {function: bodies[1:]}
+            results = self.enter(bodies[0], args, types)
+            self.values, self.depth, self.unrolled = outer
+        else:
+            given = [self.plus(self.depth, 1), self.stack(), self.routines, *parts_of(args)]
+            results = self.add(self.functions[function], given, [Value("", kind) for kind in types]).results
         for pair in zip(op.results, results):
             self.bind(*pair)
+
+    def enter(self, body: Region, args: list[Any], types: list[Any]) -> list[Operand]:
+        for pair in zip(body.params, args):
+            self.bind(*pair)
+        return [self.cast(value, kind) for value, kind in zip(self.run(body), types)]
 
     def define(self, function: Function, args: list[Any], types: list[Any]) -> None:
         outer = self.scopes, self.region, self.depth, self.stacks, self.routines, self.loc
@@ -280,11 +288,10 @@ class Lowering(Operations):
         params = mapped_parts(args, lambda part: Value("", part.type))
         self.region = body = Region([self.depth, self.stack(), self.routines, *parts_of(params)])  # type: ignore[list-item]
         self.scopes, self.functions[function] = [(body, {})], Function(function.name, body, function.loc)
-        for pair in zip(function.body.params, params):
-            self.bind(*pair)
+        unrolled, self.unrolled = self.unrolled, {function: unrolled_bodies(function)}
         self.check(self.test(operator.lt, self.depth, min(sys.getrecursionlimit(), 5000) - 50))
         mark, allocations, lasts = self.emit(operator.getitem, self.stack(), 0, type=INT), self.allocations, self.lasts
-        body.results = [self.cast(value, kind) for value, kind in zip(self.run(function.body), types)]
+        body.results, self.unrolled = self.enter(function.body, params, types), unrolled
         if self.allocations > allocations and self.lasts == lasts:
             self.add(operator.setitem, [self.stack(), 0, mark])
         self.scopes, self.region, self.depth, self.stacks, self.routines, self.loc = outer

@@ -16,6 +16,11 @@ from ssagrad.runtime.workspace import Workspace
 MOST_KERNELS = 8
 
 
+def obstacles() -> tuple[type[Exception], ...]:
+    """What building a kernel may raise, if the function has to stay in Python."""
+    return NotNative, *reasons_to_stay_untyped()
+
+
 class NativeFunction:
     """`run(*inputs)` gives the results, from `fallback` whenever native code cannot vouch for them."""
 
@@ -62,6 +67,6 @@ class NativeFunction:
             return self.fallback(*inputs)
         try:
             self.current = self.kernel(extents)
-        except (NotNative, *reasons_to_stay_untyped()):
+        except obstacles():
             return self.fallback(*inputs)
         return self.run(*inputs)

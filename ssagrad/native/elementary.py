@@ -6,6 +6,7 @@ Each is within about two units in the last place, and treats infinities, NaNs an
 import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -57,9 +58,8 @@ class Double:
         """By Estrin's scheme, whose chain of dependences is short. The constant comes first."""
         terms, power = [self.lift(each) for each in coefficients], self
         while len(terms) > 1:
-            terms = [high.call("fmuladd", power, low) for low, high in zip(terms[::2], terms[1::2])] + terms[
-                len(terms) // 2 * 2 :
-            ]
+            unpaired = terms[len(terms) // 2 * 2 :]
+            terms = [high.call("fmuladd", power, low) for low, high in zip(terms[::2], terms[1::2])] + unpaired
             power = power * power
         return terms[0]
 
@@ -92,9 +92,8 @@ def log_of(x: Double) -> Double:
     normal = x.where("<", 2.0**-1022, x * 2.0**54, x)
     # Shifting the bits splits off a mantissa between the roots of 1/2 and 2.
     shifted = normal.on_bits(("add", 0x3FF0000000000000 - 0x3FE6A09E667F3BCD))
-    k = shifted.on_bits(("lshr", 52), ("or_", 0x4330000000000000)) - x.where(
-        "<", 2.0**-1022, 2.0**52 + 1077, 2.0**52 + 1023
-    )
+    bias = x.where("<", 2.0**-1022, 2.0**52 + 1077, 2.0**52 + 1023)
+    k = shifted.on_bits(("lshr", 52), ("or_", 0x4330000000000000)) - bias
     f = shifted.on_bits(("and_", 0x000FFFFFFFFFFFFF), ("add", 0x3FE6A09E667F3BCD)) - 1.0
     s = f / (f + 2.0)
     tail, half_square = (s * s) * (s * s).polynomial([2 / (2 * n + 1) for n in range(1, 11)]), f * f * 0.5
@@ -141,3 +140,6 @@ def vector_maximum(typing: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def vector_minimum(typing: Any, a: Any, b: Any) -> Any:
     return on_doubles(lambda first, second: first.call("minimum", second), 2)
+
+
+VECTORISED: dict[Any, Any] = {np.exp: vector_exp, np.log: vector_log, np.log1p: vector_log1p, np.tanh: vector_tanh}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ssagrad.ir.builder import substitute
 from ssagrad.ir.nodes import Op, Operand, Region, Value, reachable
 from ssagrad.native import support
+from ssagrad.native.elementary import VECTORISED
 from ssagrad.optimize.simplify import operand_key
 
 ALLOCATIONS = (support.take, support.local, support.data_of)
@@ -75,7 +76,10 @@ class Fuser:
         ours, theirs = self.accesses(first), self.accesses(second)
         if ours is None or theirs is None or self.steps(first) != self.steps(second):
             return False
-        are_rows = all(any(op.regions for op in loop.regions[0].ops) for loop in (first, second))
+        flat = [loop.regions[0].ops for loop in (first, second) if not any(op.regions for op in loop.regions[0].ops)]
+        are_rows = not flat
+        if len(flat) == 1 and any(op.prim in VECTORISED.values() for op in flat[0]):
+            return False  # it would no longer be innermost
         if not are_rows and len({access.place for access in ours + theirs}) > MOST_POINTERS:
             return False
         for a in ours:

@@ -130,7 +130,7 @@ class Indexing(Arrays):
             raise NotNative("index arrays are not adjacent")
         common = self.broadcast([item.shape for _, item in gathered if is_data(item)])
         # Checked once and for all, since an element that nobody reads must still raise.
-        positions = [
+        positions: list[Any] = [
             self.mapped(lambda k, n=view.shape[axis]: self.subscript(k, n), [item], INT)
             if is_data(item)
             else self.subscript(item, view.shape[axis])
@@ -205,7 +205,7 @@ class Indexing(Arrays):
             self.put(target, inner, self.compute(combine, [before, item], target.kind))
             self.additions.update((load, self.region.ops[-1]))
 
-        self.nest(shape, update)  # type: ignore[arg-type]
+        self.nest(shape, update)
 
     def only_reads_in_place(self, value: Data, target: Memory) -> bool:
         """Whether each element of `value` needs only the element of `target` that it replaces."""
@@ -216,7 +216,7 @@ class Indexing(Arrays):
                 for each in (array.pointer, array.offset, *array.shape, *array.strides)
             ]
 
-        parts = value.parts if isinstance(value, Formula) else [value]
+        parts: list[Any] = value.parts if isinstance(value, Formula) else [value]
         return all(
             part is not None and (not part.reads & target.reads or layout(part) == layout(target)) for part in parts
         )

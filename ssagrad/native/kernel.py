@@ -20,15 +20,9 @@ from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, mach
 from ssagrad.runtime import intrinsics
 
 EFFECTS = {
-    operator.setitem,
-    support.require,
-    support.assume,
-    support.expect_finite,
-    support.take,
-    support.give_back,
-    support.fortran,
-    support.eliminate,
-}
+    operator.setitem, support.require, support.assume, support.expect_finite,
+    support.take, support.give_back, support.fortran, support.eliminate,
+}  # fmt: skip
 ANY_EXTENT = -1
 
 SmallExtents = tuple[tuple[int | None, ...], ...]  # for each input, those of its lengths that a kernel takes as fixed
@@ -42,25 +36,16 @@ class KernelBuilder(Lowering):
     def __init__(self, function: Function, extents: SmallExtents, cautious: bool) -> None:
         body = function.body
         super().__init__(body, cautious)
-        self.source, self.memory, self.routines = (
-            function,
-            Value("memory", Array(np.dtype(float), 1)),
-            Value("routines", POINTERS[INT]),
-        )
-        self.constants = list(
-            dict.fromkeys(
-                arg
-                for op in all_ops(body)
-                for arg in (*op.args, *(r for region in op.regions for r in region.results))
-                if isinstance(arg, Const) and isinstance(arg.type, Array)
-            )
-        )
-        self.extent_names: dict[Operand, tuple[Value, int]] = {}
-        given = [
-            *zip(body.params, extents),
-            *zip(self.constants, small_extents([each.value for each in self.constants])),
+        self.source = function
+        self.memory, self.routines = Value("memory", Array(np.dtype(float), 1)), Value("routines", POINTERS[INT])
+        read = [
+            arg for op in all_ops(body) for args in (op.args, *(each.results for each in op.regions)) for arg in args
         ]
-        self.inputs = [self.admit(value, fixed) for value, fixed in given]
+        self.constants = [arg for arg in dict.fromkeys(read) if isinstance(arg, Const) and isinstance(arg.type, Array)]
+        self.extent_names: dict[Operand, tuple[Value, int]] = {}
+        given: list[Operand] = [*body.params, *self.constants]
+        extents += small_extents([each.value for each in self.constants])
+        self.inputs = [self.admit(*pair) for pair in zip(given, extents)]
         self.outputs: list[tuple[Value, Memory]] = []  # arrays that the caller makes
         self.homes = {
             result: self.home
@@ -88,10 +73,8 @@ class KernelBuilder(Lowering):
             elif wanted != ANY_EXTENT:
                 self.check(self.test(operator.eq, extent, wanted), support.assume)
             shape.append(extent if wanted in (None, ANY_EXTENT) else Const(wanted))
-        self.bind(
-            value,
-            self.contiguous(tuple(shape), kind, self.emit(support.data_of, param, type=POINTERS[kind], name=name)),
-        )  # type: ignore[arg-type]
+        pointer = self.emit(support.data_of, param, type=POINTERS[kind], name=name)
+        self.bind(value, self.contiguous(tuple(shape), kind, pointer))
         return param
 
     def home(self, shape: Any, kind: Any, even_if_small: bool = False) -> Memory | None:
@@ -100,13 +83,9 @@ class KernelBuilder(Lowering):
         if not is_known or fixed_size(shape) <= MOST_LOCAL and not even_if_small or len(self.scopes) > 1:
             return None
         param = Value("out", Array(np.dtype(CLASSES[kind]), len(shape)))
-        self.outputs.append(
-            (
-                param,
-                self.contiguous(shape, kind, self.emit(support.data_of, param, type=POINTERS[kind])),
-            )
-        )
-        return self.outputs[-1][1]
+        home = self.contiguous(shape, kind, self.emit(support.data_of, param, type=POINTERS[kind]))
+        self.outputs.append((param, home))
+        return home
 
     def give(self, result: Operand, value: Any) -> Any:
         """How the caller finds a result: among the numbers, as one of its own arrays, or at an address."""
@@ -115,22 +94,14 @@ class KernelBuilder(Lowering):
                 self.check(self.test(operator.ne, value, self.pure(np.floor, value, type=FLOAT)))  # or it may be an int
             self.numbers.append(value)
             return len(self.numbers) - 1
-        made = next(
-            (
-                param
-                for param, home in self.outputs
-                if home.pointer is getattr(value, "pointer", None) and result in self.homes
-            ),
-            None,
-        )
-        is_shared = (
-            self.aliases.root(result) in self.shared
-            or sum(self.aliases.root(other) is self.aliases.root(result) for other in self.source.body.results) > 1
-        )
-        if made is None and not is_shared and (home := self.home(value.shape, value.kind, even_if_small=True)):
-            made = self.fill(home, value) and self.outputs[-1][0]
-        if made is not None:
-            return made
+        for param, made in self.outputs if result in self.homes else ():
+            if made.pointer is getattr(value, "pointer", None):
+                return param
+        root = self.aliases.root(result)
+        is_shared = root in self.shared or sum(self.aliases.root(each) is root for each in self.source.body.results) > 1
+        if not is_shared and (home := self.home(value.shape, value.kind, even_if_small=True)):
+            self.fill(home, value)
+            return self.outputs[-1][0]
         if not self.aliases.is_written(result) and not (
             is_shared and isinstance(value, Memory) and result not in self.fresh and not self.is_temporary(value)
         ):

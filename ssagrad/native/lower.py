@@ -16,8 +16,9 @@ from ssagrad.analysis.effects import WRITES, is_elementwise, is_view, may_raise
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import FLOAT, INT, OBJECT, Array, Scalar
-from ssagrad.native import elementary, linalg, support  # noqa: F401 (linalg adds forms)
-from ssagrad.native.arrays import MOST_SEPARATE, Formula, Memory, Numbers, fixed_size, is_data
+from ssagrad.native import linalg, support  # noqa: F401 (linalg adds forms)
+from ssagrad.native.arrays import LOOP_COST, MOST_SEPARATE, Formula, Memory, Numbers, fixed_size, is_data
+from ssagrad.native.elementary import VECTORISED
 from ssagrad.native.forms import FORMS
 from ssagrad.native.indexing import Indexing, Slice
 from ssagrad.native.scalars import LIBM, NAMESAKES, UNCHANGED, NotNative, machine_type
@@ -26,12 +27,6 @@ from ssagrad.runtime.binding import bind, call_plainly
 
 MOST_REPEATED = 8  # the cost of a formula that is computed again for each of its users
 SLOW = LIBM | {operator.truediv, operator.floordiv, operator.mod, np.logaddexp, np.cbrt, np.exp2}
-VECTORISED = {
-    np.exp: elementary.vector_exp,
-    np.log: elementary.vector_log,
-    np.log1p: elementary.vector_log1p,
-    np.tanh: elementary.vector_tanh,
-}
 COMBINATIONS = {**primitives.UPDATES, primitives.scatter_add: operator.add}
 
 
@@ -43,7 +38,7 @@ class Operations(Indexing):
         self.cautious = cautious
         self.aliases = Aliases(body)
         self.values: dict[Operand, Any] = {}
-        self.homes: dict[Value, Any] = {}  # where a result of the kernel should be made, given its shape
+        self.homes: dict[Operand, Any] = {}  # where a result of the kernel should be made, given its shape
         self.returned = {self.aliases.root(result) for result in body.results}
 
     def get(self, operand: Operand) -> Any:
@@ -66,10 +61,10 @@ class Operations(Indexing):
         """Whether memory may still be in use after the trip in which it was allocated."""
         return self.aliases.root(value) in self.aliases.joined and self.aliases.is_written(value)
 
-    def bind(self, value: Value, lowered: Any) -> None:
+    def bind(self, value: Operand, lowered: Any) -> None:
         if isinstance(lowered, Memory) and self.aliases.is_written(value):
             lowered = replace(lowered, reads=frozenset({self.aliases.root(value)}))
-        if isinstance(lowered, Value) and not lowered.name:
+        if isinstance(lowered, Value) and isinstance(value, Value) and not lowered.name:
             lowered.name = value.name
         self.values[value] = lowered
 
@@ -130,7 +125,8 @@ class Operations(Indexing):
         elif op.prim is range:
             self.values[op.result] = [self.size(self.cast(self.get(arg), INT)) for arg in op.args]
         elif op.prim in WRITES:
-            self.write(*map(self.get, op.args), COMBINATIONS.get(op.prim))  # type: ignore[call-arg]
+            array, index, value = map(self.get, op.args)
+            self.write(array, index, value, COMBINATIONS.get(op.prim))
         else:
             lowered = self.call(op, [self.get(arg) for arg in op.args])
             if op.results:
@@ -139,10 +135,10 @@ class Operations(Indexing):
     def call(self, op: Op, args: list[Any]) -> Any:
         type_ = op.result.type if op.results else None
         kind = machine_type(type_) if isinstance(type_, Array | Scalar) else None
+        is_number = isinstance(type_, Scalar)
         if op.prim is operator.getitem:
-            return (
-                args[0][number(args[1])] if isinstance(args[0], tuple) else self.read(*args, isinstance(type_, Scalar))
-            )  # type: ignore[call-arg]
+            whole, index = args
+            return whole[number(index)] if isinstance(whole, tuple) else self.read(whole, index, is_number)
         if op.prim in FORMS:
             if bind(FORMS[op.prim], [self, kind, *args], op.keywords, lambda *_: None, tuple, dict) is None:
                 raise NotNative(f"`{op.prim.__name__}` has no native form with these options")  # type: ignore[union-attr]
@@ -152,7 +148,7 @@ class Operations(Indexing):
             )
             self.destination = self.homes.get(op.result) if op.results else None
             result = call_plainly(FORMS[op.prim], [self, kind, *args], op.keywords)
-            return self.element(result, ()) if isinstance(type_, Scalar) else result
+            return self.element(result, ()) if is_number else result
         is_known = (
             is_elementwise(op) or op.prim in NAMESAKES or op.prim in UNCHANGED or op.prim in (np.where, operator.invert)
         )
@@ -163,13 +159,15 @@ class Operations(Indexing):
         args = args[:1] if op.prim is primitives.convert else args
         if not any(map(is_data, args)) and isinstance(type_, Scalar):
             return self.compute(op.prim, args, kind, may_raise(op) and not type_.is_numpy)
-        if isinstance(type_, Scalar) and any(is_data(arg) and arg.shape for arg in args):
+        if is_number and any(is_data(arg) and arg.shape for arg in args):
             raise NotNative("an array is taken for a number")
         is_derived, shape = op.derived, self.broadcast([arg.shape for arg in args if is_data(arg)])
+        vectorised = VECTORISED.get(op.prim) if kind == FLOAT and fixed_size(shape) > MOST_SEPARATE else None
+        if vectorised:  # which only an innermost loop can be
+            args = [self.computed(arg) if getattr(arg, "cost", 0) >= LOOP_COST else arg for arg in args]
 
         def element(*items: Operand) -> Operand:
             outer, self.is_derived = self.is_derived, is_derived
-            vectorised = VECTORISED.get(op.prim) if kind == FLOAT and fixed_size(shape) > MOST_SEPARATE else None
             result = (
                 self.pure(vectorised, *(self.cast(item, FLOAT) for item in items), type=FLOAT)
                 if vectorised
@@ -184,4 +182,4 @@ class Operations(Indexing):
             and number(args[1]) not in (2, 3)
         )
         result = self.mapped(element, args, kind, 20 if is_slow else 1)
-        return self.element(result, ()) if isinstance(type_, Scalar) else result
+        return self.element(result, ()) if is_number else result

@@ -17,10 +17,12 @@ from ssagrad.optimize.simplify import operand_key
 from ssagrad.rules.numpy.elementwise import real_sign
 from ssagrad.runtime import intrinsics, primitives
 
-POINTERS = {FLOAT: Named("float*"), INT: Named("int*"), BOOL: Named("bool*")}
+POINTERS: dict[Any, Type] = {FLOAT: Named("float*"), INT: Named("int*"), BOOL: Named("bool*")}
 CLASSES = {FLOAT: float, INT: int, BOOL: bool}
 SIZE_BITS = 48  # of lengths and loop indices
 TESTS = {*intrinsics.COMPARISONS.values()} - {operator.is_, operator.is_not}
+EXACT = {operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod, operator.neg, abs}
+BITWISE = {operator.and_, operator.or_, operator.xor}
 
 NAMESAKES = {
     np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
@@ -32,38 +34,20 @@ NAMESAKES = {
     np.isfinite: math.isfinite, round: np.rint, math.floor: np.floor, math.ceil: np.ceil, math.trunc: np.trunc,
     int: np.trunc, real_sign: np.sign, np.round: np.rint,
 }  # fmt: skip
-FROM_LIBM = "sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh atan2 hypot copysign"
-LIBM = {getattr(math, name) for name in (*FROM_LIBM.split(), "erf", "erfc", "lgamma", "gamma")}
-NAMESAKES |= {getattr(np, name): getattr(math, name) for name in FROM_LIBM.split()}
+FROM_LIBM = (
+    "sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh "
+    "atan2 hypot copysign"
+).split()
+LIBM = {getattr(math, name) for name in (*FROM_LIBM, "erf", "erfc", "lgamma", "gamma")}
+NAMESAKES |= {getattr(np, name): getattr(math, name) for name in FROM_LIBM}
 FROM_NUMPY = {
-    np.rint,
-    np.floor,
-    np.ceil,
-    np.trunc,
-    np.sign,
-    np.logaddexp,
-    np.cbrt,
-    np.exp2,
-    np.deg2rad,
-    np.radians,
-    np.rad2deg,
-    np.degrees,
-}
+    np.rint, np.floor, np.ceil, np.trunc, np.sign, np.logaddexp, np.cbrt, np.exp2,
+    np.deg2rad, np.radians, np.rad2deg, np.degrees,
+}  # fmt: skip
 UNCHANGED = {
-    float,
-    np.float64,
-    np.int64,
-    bool,
-    np.bool_,
-    operator.truth,
-    operator.pos,
-    np.positive,
-    np.conjugate,
-    np.real,
-    primitives.convert,
-    primitives.usually,
-    intrinsics.identity,
-}
+    float, np.float64, np.int64, bool, np.bool_, operator.truth, operator.pos, np.positive, np.conjugate, np.real,
+    primitives.convert, primitives.usually, intrinsics.identity,
+}  # fmt: skip
 
 
 class NotNative(Exception):
@@ -87,7 +71,7 @@ class Scalars(Builder):
 
     def __init__(self) -> None:
         super().__init__(derived=True)
-        self.scopes: list[tuple[Region, dict[Any, Value]]] = [(self.region, {})]
+        self.scopes: list[tuple[Region, dict[Any, Any]]] = [(self.region, {})]
         self.levels: dict[Operand, int] = {}
         self.generated: set[Op] = set()  # the loops over arrays' elements
         self.bits: dict[Operand, int] = {}
@@ -132,7 +116,7 @@ class Scalars(Builder):
     def check(self, condition: Operand, how: Any = support.require) -> None:
         key = how, condition
         if number(condition) is not True and not any(key in known for _, known in self.scopes):
-            self.scopes[-1][1][key] = condition  # type: ignore[assignment]
+            self.scopes[-1][1][key] = condition
             self.add(how, [condition])
 
     def cast(self, value: Operand, type_: Any) -> Operand:
@@ -226,12 +210,14 @@ class Scalars(Builder):
         self.least[result], self.bits[result] = max(bound, self.lowest(value) or bound), self.width(value)
         return result
 
+    def limit(self, value: Operand, bits: int) -> None:
+        if self.width(value) > bits:
+            self.check(self.both(self.test(operator.lt, value, 2**bits), self.test(operator.gt, value, -(2**bits))))
+
     def size(self, value: Operand) -> Operand:
         """Check that an integer is small enough to count with."""
         if self.width(value) > SIZE_BITS + 8:
-            self.check(
-                self.both(self.test(operator.lt, value, 2**SIZE_BITS), self.test(operator.gt, value, -(2**SIZE_BITS)))
-            )
+            self.limit(value, SIZE_BITS)
         return value
 
     def count(
@@ -275,7 +261,7 @@ class Scalars(Builder):
                 self.check(self.pure(math.isfinite, value, type=BOOL))
             return self.cast(value, result)
         if prim is operator.pow:
-            return self.power(*args, result, raises)  # type: ignore[call-arg]
+            return self.power(args[0], args[1], result, raises)
         args = [self.cast(arg, result) for arg in args]
         if result == BOOL:
             logical = {
@@ -284,10 +270,10 @@ class Scalars(Builder):
                 operator.mul: operator.and_,
                 operator.add: operator.or_,
             }
-            if (prim := logical.get(prim, prim)) in (operator.and_, operator.or_, operator.xor):
+            if (prim := logical.get(prim, prim)) in BITWISE:
                 return self.pure(prim, *args, type=BOOL)
-        elif (value := self.arithmetic(prim, args, result, raises)) is not None:
-            return value
+        elif (computed := self.arithmetic(prim, args, result, raises)) is not None:
+            return computed
         raise NotNative(f"`{getattr(given, '__name__', given)}` has no native form")
 
     def arithmetic(self, prim: Any, args: list[Operand], result: Any, raises: bool) -> Operand | None:
@@ -304,8 +290,12 @@ class Scalars(Builder):
             prim = operator.mul if prim is primitives.scale else prim
             value = {operator.add: self.plus, operator.sub: self.minus, operator.mul: self.times}[prim](*args)
             if self.width(value) > 63 and not self.is_derived:
-                estimate = self.pure(prim, *(self.cast(arg, FLOAT) for arg in args), type=FLOAT)
-                self.check(self.test(operator.lt, self.pure(abs, estimate, type=FLOAT), 2.0**62))
+                if prim is operator.mul:
+                    estimate = self.pure(prim, *(self.cast(arg, FLOAT) for arg in args), type=FLOAT)
+                    self.check(self.test(operator.lt, self.pure(abs, estimate, type=FLOAT), 2.0**62))
+                else:
+                    for arg in args:
+                        self.limit(arg, 62)
                 self.bits.pop(value, None)
             return self.cast(value, INT)
         if prim is primitives.scale:
@@ -313,17 +303,7 @@ class Scalars(Builder):
             return self.choose(is_zero, 0.0, self.pure(operator.mul, *args, type=FLOAT))
         if prim is operator.mul and 1 in map(number, args):
             return args[number(args[0]) == 1]
-        exact = (
-            operator.add,
-            operator.sub,
-            operator.mul,
-            operator.truediv,
-            operator.floordiv,
-            operator.mod,
-            operator.neg,
-            abs,
-        )
-        if prim in exact or result == INT and prim in (operator.and_, operator.or_, operator.xor):
+        if prim in EXACT or result == INT and prim in BITWISE:
             value = self.pure(prim, *args, type=result)
             if prim is operator.mod and result == INT and (self.lowest(args[1]) or 0) > 0:
                 self.least[value] = 0

@@ -163,16 +163,19 @@ def eliminate(a: Any, b: Any, n: int, columns: int) -> float:
 
 @intrinsic
 def fortran(typing: Any, routine: Any, arguments: Any) -> Any:
-    """Call the routine at an address, with numbers passed by reference. It gives the last integer as it is then."""
+    """Call the routine at an address, with numbers passed by reference. It gives the last integer as it is then.
+
+    Integers take 64 bits. A routine that expects 32 uses their low half.
+    """
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         given, last = [], None
         for item in cgutils.unpack_tuple(builder, args[1]):
             if item.type == ir.IntType(64):
-                item = last = cgutils.alloca_once_value(builder, builder.trunc(item, ir.IntType(32)))
+                item = last = cgutils.alloca_once_value(builder, item)
             given.append(cgutils.alloca_once_value(builder, item) if item.type == ir.DoubleType() else item)
         signature = ir.FunctionType(ir.VoidType(), [each.type for each in given])
         builder.call(builder.inttoptr(args[0], signature.as_pointer()), given)
-        return builder.sext(builder.load(last), ir.IntType(64))
+        return builder.load(last)
 
     return types.int64(types.int64, types.Tuple([types.unliteral(each) for each in arguments])), generate

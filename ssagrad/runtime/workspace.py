@@ -4,7 +4,9 @@ A kernel writes only to copies of its inputs, so it can give up at any point by 
 memory, `LookupError` for a more general kernel, and `ArithmeticError` to leave the call to Python.
 """
 
+import ctypes
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,6 +61,11 @@ def arrays_at(
 
 @functools.cache
 def routine_addresses() -> np.ndarray:
+    """NumPy's own BLAS and LAPACK where it bundles them: a second pool of threads would fight its one for the cores."""
+    library = ctypes.CDLL(importlib.import_module("numpy.linalg._umath_linalg").__file__)
+    bundled = [getattr(library, f"scipy_{name}_64_", None) for name in ROUTINES]
+    if all(bundled):
+        return np.array([ctypes.cast(routine, ctypes.c_void_p).value for routine in bundled if routine], np.int64)
     from numba.extending import get_cython_function_address
 
     homes = ["scipy.linalg.cython_blas" if name == "dgemm" else "scipy.linalg.cython_lapack" for name in ROUTINES]
