@@ -20,7 +20,7 @@ MOST_POINTERS = 7  # LLVM gives up vectorising when it would have to compare mor
 
 
 class Access(NamedTuple):
-    memory: Operand | None  # the allocation, if it is known
+    memory: Operand | None  # the allocation, or the tape that it was given back to, if it is known
     place: Hashable  # the address, as an expression in the loops' indices
     moves: bool  # with the outermost index
     writes: bool
@@ -30,16 +30,28 @@ class Access(NamedTuple):
 class Fuser:
     def __init__(self, body: Region, generated: Container[Op], additions: Container[Op]) -> None:
         self.generated, self.additions = generated, additions
-        self.definitions = {result: op for each in reachable(body) for op in each.walk() for result in op.results}
+        self.definitions: dict[Operand, Op] = {
+            result: op for each in reachable(body) for op in each.walk() for result in op.results
+        }
 
     def memory(self, pointer: Operand) -> Operand | None:
-        op = self.definitions.get(pointer)  # type: ignore[arg-type]
+        op = self.definitions.get(pointer)
         if op is not None and op.prim in (support.pointer_to, support.shifted):
             return self.memory(op.args[0])
+        if op is not None and op.prim is support.give_back:
+            return op.args[0]
         return pointer if op is not None and op.prim in ALLOCATIONS else None
 
+    def may_overlap(self, first: Operand | None, second: Operand | None) -> bool:
+        if first is None or second is None or first is second:
+            return True
+        taken_from = {
+            arg for each in (first, second) if each in self.definitions for arg in self.definitions[each].args
+        }
+        return first in taken_from or second in taken_from
+
     def steps(self, loop: Op) -> Hashable:
-        return tuple(map(operand_key, self.definitions[loop.args[0]].args))  # type: ignore[index]
+        return tuple(map(operand_key, self.definitions[loop.args[0]].args))
 
     def accesses(self, loop: Op) -> list[Access] | None:
         """What a loop reads and writes, or None if it does anything else."""
@@ -84,20 +96,20 @@ class Fuser:
             return False
         for a in ours:
             for b in theirs:
-                may_meet = (a.writes or b.writes) and (a.memory is b.memory or None in (a.memory, b.memory))
+                may_meet = (a.writes or b.writes) and self.may_overlap(a.memory, b.memory)
                 if may_meet and not (a.place == b.place and a.moves or are_rows and a.adds and b.adds):
                     return False
         return set(first.results).isdisjoint(Region(ops=[second]).used())
 
     def with_header(self, op: Op) -> list[Op]:
-        return [self.definitions[op.args[0]], op] if op in self.generated else [op]  # type: ignore[index]
+        return [self.definitions[op.args[0]], op] if op in self.generated else [op]
 
     def fuse(self, region: Region) -> None:
         ops: list[Op] = []
         last: Op | None = None  # the loop that the next one might join
         after: list[Op] = []  # what has to wait for its results
         late: set[Value] = set()
-        headers = {self.definitions[op.args[0]] for op in region.ops if op in self.generated}  # type: ignore[index]
+        headers = {self.definitions[op.args[0]] for op in region.ops if op in self.generated}
         for op in (op for op in region.ops if op not in headers):
             waits = not late.isdisjoint(Region(ops=self.with_header(op)).used())
             if last and op in self.generated and not waits and self.can_merge(last, op):
