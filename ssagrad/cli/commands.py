@@ -13,7 +13,8 @@ from ssagrad.cli import files
 from ssagrad.cli.errors import CommandError
 from ssagrad.cli.targets import Target
 from ssagrad.derived import Tangent
-from ssagrad.exporting.writer import Request, export_module
+from ssagrad.exporting.function import Request
+from ssagrad.exporting.writer import export_module
 from ssagrad.inspection.graph import draw
 from ssagrad.inspection.report import missing_rules
 from ssagrad.inspection.stages import inspect

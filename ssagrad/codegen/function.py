@@ -20,6 +20,7 @@ from ssagrad.runtime.errors import Location
 
 Ending = Callable[[list[Operand]], None]  # prints what a region does with its results
 MOST_OPERATIONS = 10  # in one expression
+MOST_REPEATED = 8  # results of a region whose ending is printed once for each branch
 # On an array these have methods, which cost less to call.
 METHODS = {np.sum, np.max, np.min, np.cumsum, np.reshape, np.transpose, np.ravel, np.all, np.any}
 
@@ -61,10 +62,10 @@ class FunctionWriter:
 
     def take(self, operands: Sequence[Operand]) -> list[Node]:
         """Expressions for operands. A pending temporary moves into its use unless that reorders the user's work."""
-        taken = [each for each in operands if each in self.pending]
+        taken = [each for each in operands if isinstance(each, Value) and each in self.pending]
         ordered = [value for value, (_, op, _) in self.pending.items() if not op.derived]
-        users = [value for value in taken if not self.pending[value][1].derived]  # type: ignore[index]
-        self.size = 1 + sum(self.pending[value][2] for value in taken)  # type: ignore[index]
+        users = [value for value in taken if not self.pending[value][1].derived]
+        self.size = 1 + sum(self.pending[value][2] for value in taken)
         if users != ordered[len(ordered) - len(users) :] or self.size > MOST_OPERATIONS:
             self.flush()
             self.size = 1
@@ -85,9 +86,8 @@ class FunctionWriter:
         note = ""
         if loc and (self.noted is None or loc[:2] != self.noted[:2]):
             note, self.noted = f"{loc}  {loc.text.strip()}", loc
-        self.module.add(
-            "    " * self.indent + (statement if isinstance(statement, str) else syntax.text(statement)), loc, note
-        )
+        text = statement if isinstance(statement, str) else syntax.text(statement)
+        self.module.add("    " * self.indent + text, loc, note)
 
     def write(self, docstring: str = "", decorator: str = "") -> None:
         body, self.reuses_names = self.function.body, not decorator  # Numba wants one type for each name
@@ -105,34 +105,18 @@ class FunctionWriter:
         ops = region.ops if ops is None else ops
         for position, op in enumerate(ops):
             if op.prim is primitives.silence:
-                self.line(
-                    gast.With(
-                        [
-                            gast.withitem(
-                                syntax.call(self.module.reference(np.errstate), [syntax.literal("ignore")], ["all"]),
-                                None,
-                            )
-                        ],
-                        [gast.Pass()],
-                        None,
-                    )
-                )
-                return self.block(region, ending, ops[position + 1 :])
-            if op.prim is Form.IF and op is ops[-1] and self.only_ends(op, region):
-                return self.conditional(
-                    op, lambda given: ending([dict(zip(op.results, given)).get(r, r) for r in region.results])
-                )  # type: ignore[call-overload]
+                quiet = syntax.call(self.module.reference(np.errstate), [syntax.literal("ignore")], ["all"])
+                self.line(gast.With([gast.withitem(quiet, None)], [gast.Pass()], None))
+                self.block(region, ending, ops[position + 1 :])
+                return
+            if op.prim is Form.IF and op is ops[-1] and only_ends(op, region):
+                self.conditional(op, lambda given: ending(substitute(region.results, op.results, given)))
+                return
             self.operation(op)
             if op.prim is Form.RAISE:
                 return
         ending(region.results)
         self.flush()
-
-    def only_ends(self, op: Op, region: Region) -> bool:
-        """Whether the branches of a final `if` can each end the region, with their own `return` or `break`."""
-        return bool(op.results) and all(
-            isinstance(result, Const) or result in op.results or len(region.results) < 8 for result in region.results
-        )
 
     def block(self, region: Region, ending: Ending, ops: Sequence[Op] | None = None) -> bool:
         """Print an indented region, and tell whether it holds anything."""
@@ -153,9 +137,8 @@ class FunctionWriter:
         ]
         together = [move for move in moves if isinstance(move[1], Value)]
         for group in filter(None, [together, *([move] for move in moves if isinstance(move[1], Const))]):
-            self.line(
-                syntax.assign(self.targets([t for t, _ in group]), syntax.several(self.take([s for _, s in group])))
-            )
+            names = self.targets([target for target, _ in group])
+            self.line(syntax.assign(names, syntax.several(self.take([source for _, source in group]))))
 
     def conditional(self, op: Op, ending: Ending) -> None:
         (test,), lines = self.take(op.args), self.module.lines
@@ -226,12 +209,8 @@ class FunctionWriter:
             self.pending[op.result] = node, op, self.size
             return
         targets = self.targets(op.results) if any(self.uses[result] for result in op.results) else []
-        if (
-            isinstance(node, gast.BinOp)
-            and targets
-            and getattr(node.left, "id", None) == targets[0].id
-            and isinstance(op.result.type, Scalar)
-        ):
+        updates_itself = targets and isinstance(node, gast.BinOp) and getattr(node.left, "id", None) == targets[0].id
+        if updates_itself and isinstance(op.result.type, Scalar):
             return self.line(gast.AugAssign(targets[0], node.op, node.right), op.loc)
         self.line(syntax.assign(targets, node), op.loc)
 
@@ -245,7 +224,7 @@ class FunctionWriter:
 
     def special_form(self, op: Op, args: list[Node]) -> Node | None:
         """The statement or expression for an operation that is not printed as a call."""
-        prim = op.prim
+        prim: Any = op.prim
         if prim is Form.RAISE:
             return gast.Raise(*args, *[None] * (2 - len(args)))
         if prim is Form.YIELD:
@@ -256,9 +235,8 @@ class FunctionWriter:
             return syntax.assign([syntax.subscript(*args[:2])], args[2])
         if prim in primitives.UPDATES:
             whole = isinstance(args[0], gast.Name) and getattr(args[1], "value", None) is ...
-            return gast.AugAssign(
-                args[0] if whole else syntax.subscript(*args[:2]), syntax.BINARY[primitives.UPDATES[prim]](), args[2]
-            )
+            target = args[0] if whole else syntax.subscript(*args[:2])
+            return gast.AugAssign(target, syntax.BINARY[primitives.UPDATES[prim]](), args[2])
         if prim is intrinsics.push:
             return gast.Expr(syntax.call(syntax.attribute(args[0], "append"), [syntax.several(args[2:])]))
         if prim is intrinsics.pop:
@@ -267,15 +245,23 @@ class FunctionWriter:
             return syntax.attribute(args[0], "shape")
         if prim is primitives.silence:
             return self.module.reference(np.errstate)
-        if prim is np.transpose and len(args) == 1 or prim is np.transpose and is_constant(op.args[1], None):
+        if prim is np.transpose and (len(args) == 1 or is_constant(op.args[1], None)):
             return syntax.attribute(args[0], "T")
-        if (
-            op.args
-            and (type(prim) is types.MethodDescriptorType or prim in METHODS)
-            and isinstance(op.args[0].type, Array)
-        ):
-            return syntax.call(syntax.attribute(args[0], prim.__name__), args[1:], op.keywords)  # type: ignore[union-attr]
+        is_method = type(prim) is types.MethodDescriptorType or prim in METHODS
+        if is_method and op.args and isinstance(op.args[0].type, Array):
+            return syntax.call(syntax.attribute(args[0], prim.__name__), args[1:], op.keywords)
         return syntax.operation(prim, args)
+
+
+def only_ends(op: Op, region: Region) -> bool:
+    """Whether the branches of a final `if` can each end the region, with their own `return` or `break`."""
+    passes_on = all(isinstance(result, Const) or result in op.results for result in region.results)
+    return bool(op.results) and (passes_on or len(region.results) < MOST_REPEATED)
+
+
+def substitute(operands: Sequence[Operand], old: Sequence[Operand], new: Sequence[Operand]) -> list[Operand]:
+    replacements = dict(zip(old, new))
+    return [replacements.get(each, each) for each in operands]
 
 
 def is_negation(node: Node) -> bool:
@@ -290,7 +276,6 @@ def write_function(
     for each in names:
         module.add()
         module.add()
-        FunctionWriter(module, each, names).write(
-            docstring if each is function else "", decorator(each) if decorator else ""
-        )
+        writer = FunctionWriter(module, each, names)
+        writer.write(docstring if each is function else "", decorator(each) if decorator else "")
     return names[function]

@@ -175,11 +175,11 @@ class Module:
         if not file:
             file = f"<ssagrad {title} {hashlib.sha256(text.encode()).hexdigest()[:10]}>"
             linecache.cache[file] = (len(text), None, text.splitlines(True), file)
-        namespace = {"__name__": "ssagrad.generated"}
+        namespace: dict[str, Any] = {"__name__": "ssagrad.generated"}
         if name:
             module = sys.modules[f"_ssagrad_{name}"] = types.ModuleType(f"_ssagrad_{name}")
             namespace = vars(module)
         positions = {number: loc for number, (_, loc) in enumerate(self.lines, 1) if loc}
-        namespace.update(self.bindings(), SOURCE_LINES=positions)  # type: ignore[call-overload]
+        namespace.update(self.bindings(), SOURCE_LINES=positions)
         exec(compile(text, file, "exec"), namespace)
         return namespace

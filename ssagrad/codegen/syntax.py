@@ -103,12 +103,7 @@ def operation(prim: Any, args: Sequence[Node]) -> Node | None:
         return subscript(*args)
     if prim is operator.contains:
         return gast.Compare(args[1], [gast.In()], [args[0]])
-    if (
-        prim is getattr
-        and len(args) == 2
-        and is_name(getattr(args[1], "value", None))
-        and isinstance(args[1], gast.Constant)
-    ):
+    if prim is getattr and len(args) == 2 and isinstance(args[1], gast.Constant) and is_name(args[1].value):
         return attribute(args[0], args[1].value)
     if prim is intrinsics.make_tuple:
         return gast.Tuple(list(args), gast.Load())

@@ -45,7 +45,7 @@ class Variables:
             self.groups.update(dict.fromkeys(small, large))
 
     def tracked(self, operands: Iterable[Operand]) -> set[Value]:
-        return {value for value in operands if value in self.joined}  # type: ignore[misc]
+        return {value for value in operands if isinstance(value, Value) and value in self.joined}
 
     def define(self, values: Iterable[Value], live: set[Value]) -> None:
         defined = self.tracked(values)

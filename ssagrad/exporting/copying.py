@@ -24,18 +24,12 @@ def bound_names(scope: Any) -> set[str]:
             names.add(node.id)
         elif isinstance(node, ast.alias):
             names.add(node.asname or node.name.partition(".")[0])
-        names.update(
-            filter(
-                None,
-                (getattr(node, field, None) for field in ("arg", "name", "rest") if not isinstance(node, ast.keyword)),
-            )
-        )
-        if not isinstance(node, ast.FunctionDef | ast.Lambda):
-            pending += (
-                ast.iter_child_nodes(node)
-                if not isinstance(node, SCOPES)
-                else [each for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
-            )
+        if not isinstance(node, ast.keyword):
+            names.update(name for field in ("arg", "name", "rest") if (name := getattr(node, field, None)))
+        if not isinstance(node, SCOPES):
+            pending += ast.iter_child_nodes(node)
+        elif not isinstance(node, ast.FunctionDef | ast.Lambda):
+            pending += [each for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
     return names
 
 
@@ -128,8 +122,8 @@ def function_source(value: Any, name: str, spell: Callable[..., str]) -> str:
     ]
     given = [(variable, cell) for variable, cell in zip(free, cells) if cell != name]
     own = [f"{variable} = {name}" for variable, cell in zip(free, cells) if cell == name]
-    maker = ast.parse(f"def {name}({', '.join(variable for variable, _ in given)}): pass").body[0]
-    maker.body = ast.parse("\n".join([text, *own, f"return {name}"])).body  # type: ignore[attr-defined]
+    maker: Any = ast.parse(f"def {name}({', '.join(variable for variable, _ in given)}): pass").body[0]
+    maker.body = ast.parse("\n".join([text, *own, f"return {name}"])).body
     return f"{ast.unparse(maker)}\n{name} = {name}({', '.join(cell for _, cell in given)})"
 
 

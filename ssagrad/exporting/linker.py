@@ -9,14 +9,12 @@ import collections
 import dataclasses
 import dis
 import functools
-import hashlib
 import inspect
 import logging
 import re
 import sys
 import types
 from collections.abc import Container, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,12 +25,13 @@ from ssagrad.codegen.module import Module
 from ssagrad.exporting.copying import class_source, function_source, plain_function
 from ssagrad.frontend.source import NoSource
 from ssagrad.runtime.entries import Rule
-from ssagrad.runtime.exported import require_unchanged
+from ssagrad.runtime.exported import digest_of, require_unchanged
 from ssagrad.runtime.opaque import referenced_names
-from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
+from ssagrad.runtime.origins import is_library_module, is_own_module, is_user_function
 
 COPYABLE = ("ssagrad.runtime", "ssagrad.rules", "ssagrad.native.support", "ssagrad.native.elementary")
 MOST_SPELLED = 256  # elements of an array that is written in digits
+UNNAMED_CLASSES = {type(None): "type(None)", type(...): "type(...)"}
 
 
 class CannotLink(Exception):
@@ -63,6 +62,12 @@ def uses_own_globals(function: Any) -> bool:
     return writes or not {"globals", "eval", "exec"}.isdisjoint(referenced_names(function.__code__))
 
 
+def deserves_name(value: Any) -> bool:
+    """Whether it is better known by the name that it had than written out in place."""
+    is_data = isinstance(value, list | dict | set | frozenset | np.ndarray | logging.Logger) or type(value) is object
+    return is_data or is_user_function(value)
+
+
 class Linker:
     def __init__(self, module: Module, user_modules: list[str] | None = None) -> None:
         """`user_modules` are those that may be imported."""
@@ -77,11 +82,10 @@ class Linker:
         module, before = self.module, self.module.mentioned
         module.mentioned = set()
         is_new = id(value) not in module.known
-        text = (
-            module.spell(value)
-            if is_new and not hint or not self.deserves_name(value)
-            else module.mention(module.name_of(value, hint)).id
-        )
+        if (hint or not is_new) and deserves_name(value):
+            text = module.mention(module.name_of(value, hint)).id
+        else:
+            text = module.spell(value)
         needed, module.mentioned = module.mentioned, before
         if not needed.isdisjoint(hidden):
             module.namer.taken.update(hidden)
@@ -91,13 +95,6 @@ class Linker:
         for name in sorted(needed) if at_once else ():
             self.define(name)
         return text
-
-    def deserves_name(self, value: Any) -> bool:
-        """Whether it is better known by the name that it had than written out in place."""
-        is_data = (
-            isinstance(value, list | dict | set | frozenset | np.ndarray | logging.Logger) or type(value) is object
-        )
-        return is_data or isinstance(value, types.FunctionType) and not is_library_function(value)
 
     def flush(self) -> list[str]:
         """The statements that define everything referred to so far."""
@@ -115,26 +112,22 @@ class Linker:
 
     def definition(self, name: str, value: Any) -> str:
         function = plain_function(value)
-        is_python = isinstance(function, types.FunctionType) and not is_library_function(function)
-        home = (
-            function.__globals__.get("__name__", "")
-            if is_python
-            else value.__module__
-            if isinstance(value, type)
-            else ""
-        )
+        is_python = is_user_function(function)
+        if is_python:
+            home = function.__globals__.get("__name__", "")
+        else:
+            home = value.__module__ if isinstance(value, type) else ""
         if is_own_module(home):
             if not home.startswith(COPYABLE) or home.endswith(".registry"):
                 raise CannotLink(f"`{function.__name__}` needs ssagrad itself")
-            return (
-                class_source(value, name, self.spell)
-                if isinstance(value, type)
-                else function_source(value, name, self.spell)
-            )
+            source = class_source if isinstance(value, type) else function_source
+            return source(value, name, self.spell)
         if (path := self.in_user_module(value)) is not None:
             return f"{name} = {path}"
-        if isinstance(value, Differentiable) or is_python and function is not value and hasattr(value, "py_func"):
-            return f"{name} = {self.spell(value.function if isinstance(value, Differentiable) else function, name)}"
+        if isinstance(value, Differentiable):
+            return f"{name} = {self.spell(value.function, name)}"
+        if is_python and function is not value and hasattr(value, "py_func"):
+            return f"{name} = {self.spell(function, name)}"
         if is_python and function is value and not uses_own_globals(value):
             try:
                 return function_source(value, name, self.spell)
@@ -160,10 +153,8 @@ class Linker:
         """The generated code stands for the user's files as they are now."""
         checks = []
         for home in self.imported:
-            digest = hashlib.sha256(
-                Path(sys.modules[home].__file__ or "").read_bytes().replace(b"\r\n", b"\n")
-            ).hexdigest()
-            checks.append(f"{self.spell(require_unchanged, '')}({self.module.imported(home).id}, {digest[:16]!r})")
+            digest = digest_of(sys.modules[home])
+            checks.append(f"{self.spell(require_unchanged, '')}({self.module.imported(home).id}, {digest!r})")
         return checks
 
     def call(self, callee: Any, /, *args: Any, **keywords: Any) -> str:
@@ -175,12 +166,10 @@ class Linker:
 
     def written_out(self, value: Any) -> str | None:
         cls, spell = type(value), functools.partial(self.spell, hint="")
-        if cls in (list, tuple):
-            return (
-                f"[{', '.join(map(spell, value))}]"
-                if cls is list
-                else f"({''.join(f'{spell(item)}, ' for item in value)})"
-            )
+        if cls is list:
+            return f"[{', '.join(map(spell, value))}]"
+        if cls is tuple:
+            return f"({''.join(f'{spell(item)}, ' for item in value)})"
         if cls in (set, frozenset):
             ordered = sorted(value, key=lambda item: re.sub("0x[0-9a-f]+", "", repr(item)))
             return f"{cls.__name__}([{', '.join(map(spell, ordered))}])"
@@ -193,50 +182,45 @@ class Linker:
         if cls is Rule:
             return self.rule(value)
         if is_own_module(cls.__module__) and dataclasses.is_dataclass(value):
-            return self.call(
-                cls,
-                **{
-                    field.name: getattr(value, field.name)
-                    for field in dataclasses.fields(value)
-                    if getattr(value, field.name) is not field.default
-                },
-            )
+            fields = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
+            return self.call(cls, **{field.name: part for field, part in fields if part is not field.default})
         if is_own_module(cls.__module__) and hasattr(value, "_fields"):
             return self.call(cls, *value)
         if isinstance(value, logging.Logger):
             return self.call(logging.getLogger, *[value.name] * (value is not logging.root))
         if isinstance(value, np.dtype):
             return self.call(np.dtype, value.str)
-        return {object: "object()", type(NotImplemented): "NotImplemented"}.get(cls) or {
-            type(None): "type(None)",
-            type(...): "type(...)",
-        }.get(value if cls is type else None)
+        if cls is type:
+            return UNNAMED_CLASSES.get(value)
+        return {object: "object()", type(NotImplemented): "NotImplemented"}.get(cls)
 
     def array(self, array: np.ndarray) -> str:
         if array.size <= MOST_SPELLED and array.dtype.kind in "biufc" and array.dtype.itemsize <= 16:
-            flat = f"{self.spell(np.array, '')}([{', '.join(map(self.module.spell, array.ravel().tolist()))}], {self.spell(array.dtype, '')})"
+            maker, digits = self.spell(np.array, ""), ", ".join(map(self.module.spell, array.ravel().tolist()))
+            flat = f"{maker}([{digits}], {self.spell(array.dtype, '')})"
         else:
             data = f"{self.spell(base64.b85decode, '')}({base64.b85encode(array.tobytes()).decode()!r})"
             flat = f"{self.spell(np.frombuffer, '')}({data}, {array.dtype.str!r}).copy()"
         return flat if array.ndim == 1 else f"{flat}.reshape({array.shape})"
 
+    def parameters(self, signature: inspect.Signature) -> str:
+        """A parameter list, with its defaults and without its annotations."""
+
+        def plain(each: inspect.Parameter) -> inspect.Parameter:
+            default = each.empty if each.default is each.empty else Verbatim(self.spell(each.default, ""))
+            return each.replace(annotation=each.empty, default=default)
+
+        return str(inspect.Signature([plain(each) for each in signature.parameters.values()]))[1:-1]
+
     def rule(self, rule: Rule) -> str:
-        parameters = inspect.signature(rule.signature).parameters.values()
-        plain = [
-            each.replace(
-                annotation=each.empty,
-                default=each.empty if each.default is each.empty else Verbatim(self.spell(each.default, "")),
-            )
-            for each in parameters
-        ]
+        parameters = self.parameters(inspect.signature(rule.signature))
         options = "".join(f", {name}=True" for name in ("elementwise", "linear", "view") if getattr(rule, name))
         pulls = ", ".join(f"{key!r}: {self.spell(pull, f'pull_{key}')}" for key, pull in rule.pulls.items())
-        return f"{self.spell(Rule, '')}(lambda {str(inspect.Signature(plain))[1:-1]}: None, {{{pulls}}}{options})"
+        return f"{self.spell(Rule, '')}(lambda {parameters}: None, {{{pulls}}}{options})"
 
     def from_library(self, value: Any) -> str:
-        if isinstance(value, types.MethodType | types.BuiltinMethodType) and not isinstance(
-            value.__self__, types.ModuleType | None
-        ):
+        is_method = isinstance(value, types.MethodType | types.BuiltinMethodType)
+        if is_method and not isinstance(value.__self__, types.ModuleType | None):
             if value.__self__ is getattr(sys.modules.get("numpy.random.mtrand"), "_rand", None):
                 return f"{self.module.imported('numpy.random').id}.{value.__name__}"
             return f"{self.spell(value.__self__, '')}.{value.__name__}"
@@ -245,9 +229,9 @@ class Linker:
             return f"{method}.__code__"
         owner = getattr(value, "fget", None) or value
         homes = [getattr(owner, "__module__", None), type(value).__module__, "types", "functools"]
-        for home in (
-            each for each in homes if isinstance(each, str) and each in sys.modules and is_library_module(each)
-        ):
+        for home in homes:
+            if not isinstance(home, str) or home not in sys.modules or not is_library_module(home):
+                continue
             public = [".".join(home.split(".")[:k]) for k in range(1, home.count(".") + 2)]
             for name in filter(sys.modules.__contains__, public):
                 for path, member in members(sys.modules[name], ""):

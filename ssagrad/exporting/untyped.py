@@ -51,7 +51,7 @@ class Recorder(Program):
         super().__init__()
         self.seen: dict[int, Any] = {}
 
-    def entry(self, callee: Any) -> Entry | None:  # type: ignore[override]
+    def entry(self, callee: Any) -> Entry | None:
         found = find_entry(callee)
         if found is not None:
             self.seen[id(found)] = found

@@ -15,13 +15,24 @@ from ssagrad.runtime.errors import Location
 MAGNITUDES = {"abs", "absolute", "fabs", "hypot", "norm", "vector_norm"}
 
 
+def called_name(node: Node) -> str | None:
+    """`f`, if `node` is `f(...)` or `owner.f(...)`."""
+    callee = getattr(node, "func", None)
+    return getattr(callee, "id", None) or getattr(callee, "attr", None)
+
+
+def is_two(operand: Operand) -> bool:
+    return isinstance(operand, Const) and type(operand.value) is int and operand.value == 2
+
+
 class Expressions(Scope):
     def locate(self, node: Node) -> Location | None:
         raise NotImplementedError
 
     def unsupported(self, node: Node) -> NoSource:
+        kind, where = type(node).__name__, self.file.locate(node)
         return NoSource(
-            f"`{self.code.co_name}` uses a {type(node).__name__} at {self.file.locate(node)}, which cannot be compiled.",
+            f"`{self.code.co_name}` uses a {kind} at {where}, which cannot be compiled.",
             "Move that part out of the function, or give the function a rule with @ssagrad.rrule.",
         )
 
@@ -52,19 +63,10 @@ class Expressions(Scope):
     def lower_BinOp(self, node: Node) -> Operand:
         function = intrinsics.BINARY_OPERATORS[type(node.op).__name__]
         left, right = self.lower(node.left), self.lower(node.right)
-        name = getattr(callee := getattr(node.left, "func", None), "id", None) or getattr(callee, "attr", None)
-        if (
-            function is operator.pow
-            and name in MAGNITUDES
-            and isinstance(right, Const)
-            and type(right.value) is int
-            and right.value == 2
-        ):
-            call = self.region.ops[-1]
-            if call.prim is operator.call:
-                return self.emit(
-                    operator.call, intrinsics.square_of_call, call.args[0], left, *call.args[1:], keywords=call.keywords
-                )
+        is_square = function is operator.pow and is_two(right)
+        if is_square and called_name(node.left) in MAGNITUDES and (call := self.region.ops[-1]).prim is operator.call:
+            callee, *args = call.args
+            return self.emit(operator.call, intrinsics.square_of_call, callee, left, *args, keywords=call.keywords)
         return self.emit(function, left, right)
 
     def lower_UnaryOp(self, node: Node) -> Operand:
@@ -188,19 +190,16 @@ class Expressions(Scope):
         result = self.emit(intrinsics.make_dict)
         for name in dict.fromkeys([*self.locals, *self.cells]):
             if name.isidentifier():
-                in_cell = name in self.cells
-                bound = (
-                    self.emit(intrinsics.is_filled, self.cells[name])
-                    if in_cell
-                    else self.variables.get(bound_flag(name), FALSE)
-                )
+                bound = self.variables.get(bound_flag(name), FALSE)
+                if name in self.cells:
+                    bound = self.emit(intrinsics.is_filled, self.cells[name])
                 self.branch(bound, lambda: self.add(operator.setitem, [result, name, self.load(name)]), lambda: None)
         return result
 
     def closure(self, node: Node, defaults: Operand, keywords: Operand) -> Operand:
         for path, code in self.nested:
             found = self.file.find(code)
-            if found is not None and (found.lineno, found.col_offset) == (node.lineno, node.col_offset):  # type: ignore[attr-defined]
+            if found is not None and (found.lineno, found.col_offset) == (node.lineno, node.col_offset):
                 cells = [self.cells[self.private.get(name, name)] for name in code.co_freevars]
                 return self.emit(intrinsics.make_function, self.function, path, defaults, keywords, *cells)
         return NONE  # Python found this scope unreachable, and kept no code for it
@@ -281,12 +280,8 @@ class Expressions(Scope):
 
     def unpack(self, value: Operand, count: int, star: int | None) -> list[Operand]:
         last = self.region.ops[-1] if self.region.ops else None
-        if (
-            last
-            and last.prim is intrinsics.make_tuple
-            and last.result is value
-            and (len(last.args), star) == (count, None)
-        ):
-            return list(last.args)  # `a, b = b, a`
+        if last and last.prim is intrinsics.make_tuple and last.result is value:
+            if len(last.args) == count and star is None:
+                return list(last.args)  # `a, b = b, a`
         items = self.emit(intrinsics.unpack, value, count, star)
         return [self.emit(operator.getitem, items, position) for position in range(count)]

@@ -19,11 +19,9 @@ class Patterns(Expressions):
         if not tests:
             return TRUE
         passed = tests[0]()
-        return (
-            self.all_of(tests[1:])
-            if passed is TRUE
-            else self.choose(passed, lambda: self.all_of(tests[1:]), lambda: FALSE)
-        )
+        if passed is TRUE:
+            return self.all_of(tests[1:])
+        return self.choose(passed, lambda: self.all_of(tests[1:]), lambda: FALSE)
 
     def matches(self, pattern: Node, subject: Operand) -> Operand:
         """Whether `subject` matches. Names are bound on the way."""

@@ -36,7 +36,7 @@ def nested_codes(code: types.CodeType) -> Iterator[tuple[tuple[int, ...], types.
 class SourceFile:
     def __init__(self, name: str, text: str) -> None:
         self.name, self.text, self.lines = name, text, text.split("\n")
-        self.scopes: dict[tuple[str, int], list[ast.AST]] = defaultdict(list)
+        self.scopes: dict[tuple[str, int], list[Node]] = defaultdict(list)
         self.classes: dict[ast.AST, str] = {}  # the innermost class around each scope, for private names
         pending: list[tuple[Any, str]] = [(ast.parse(text, name), "")]
         while pending:
@@ -52,13 +52,13 @@ class SourceFile:
         module = compile(self.text, self.name, "exec", dont_inherit=True)
         return {fingerprint(code) for _, code in nested_codes(module)}
 
-    def find(self, code: types.CodeType) -> ast.AST | None:
+    def find(self, code: types.CodeType) -> Node | None:
         """The scope of `code`. Among several on one line, it is the smallest that holds all its instructions."""
         candidates = self.scopes.get((code.co_name, code.co_firstlineno), [])
         if len(candidates) > 1:
             spans = [span for span in code.co_positions() if None not in span and span[2:] != (0, 0)]
             candidates = [node for node in candidates if spans and all(holds(node, span) for span in spans)]
-        return max(candidates, key=lambda node: node.col_offset, default=None)  # type: ignore[attr-defined]
+        return max(candidates, key=lambda node: node.col_offset, default=None)
 
     def locate(self, node: Node) -> Location:
         text = self.lines[node.lineno - 1]

@@ -24,6 +24,10 @@ def always_jumps(block: Sequence[Node]) -> bool:
     return isinstance(last, gast.Return | gast.Break | gast.Continue)
 
 
+def jumps_from_one_arm(statement: Node) -> bool:
+    return isinstance(statement, gast.If) and always_jumps(statement.body) != always_jumps(statement.orelse)
+
+
 class Statements(Patterns):
     def block(self, statements: Sequence[Node]) -> None:
         for position, statement in enumerate(statements):
@@ -34,11 +38,7 @@ class Statements(Patterns):
                 self.unless_skipped(lambda: self.block(statements[position:] if nests else [statement]))
                 if nests:
                     return
-            elif (
-                nests
-                and isinstance(statement, gast.If)
-                and always_jumps(statement.body) != always_jumps(statement.orelse)
-            ):
+            elif nests and jumps_from_one_arm(statement):
                 return self.conditional(statement, statements[position + 1 :])
             else:
                 self.lower(statement)
@@ -62,12 +62,8 @@ class Statements(Patterns):
         chain = [node]
         while len(chain[-1].orelse) == 1 and isinstance(chain[-1].orelse[0], gast.If):
             chain.append(chain[-1].orelse[0])
-        self.first_of(
-            [
-                *((functools.partial(self.lower, each.test), each.body) for each in chain),
-                (lambda: TRUE, chain[-1].orelse),
-            ]
-        )
+        clauses = [(functools.partial(self.lower, each.test), each.body) for each in chain]
+        self.first_of([*clauses, (lambda: TRUE, chain[-1].orelse)])
 
     lower_If = conditional
 
@@ -75,20 +71,26 @@ class Statements(Patterns):
         """Run the block of the first clause whose test holds."""
         if len(clauses) > 2 and self.depth >= NESTING:
             return self.in_turn(clauses)
-        if clauses:
-            passed, body = clauses[0][0](), clauses[0][1]
-            self.block(body) if passed is TRUE else self.branch(
-                passed, lambda: self.block(body), lambda: self.first_of(clauses[1:])
-            )
+        if not clauses:
+            return
+        test, body = clauses[0]
+        if (passed := test()) is TRUE:
+            self.block(body)
+        else:
+            self.branch(passed, lambda: self.block(body), lambda: self.first_of(clauses[1:]))
 
     def in_turn(self, clauses: Sequence[tuple[Callable[[], Operand], Sequence[Node]]]) -> None:
         """The same without nesting: each clause is tried unless a flag says that one has been taken."""
         taken = f"{UNWINDING}taken {self.depth}"
         self.variables[taken] = FALSE
 
+        def take(body: Sequence[Node]) -> None:
+            self.variables[taken] = TRUE
+            self.block(body)
+
         def attempt(test: Callable[[], Operand], body: Sequence[Node]) -> None:
             self.variables.update({SKIP: FALSE, STOP: FALSE, RETURNED: FALSE})
-            self.branch(test(), lambda: (self.variables.update({taken: TRUE}), self.block(body)), lambda: None)
+            self.branch(test(), lambda: take(body), lambda: None)
 
         for clause in clauses:
             self.branch(self.variables[taken], lambda: None, functools.partial(attempt, *clause))
@@ -115,10 +117,9 @@ class Statements(Patterns):
         if isinstance(target, gast.Name):
             return self.store(target.id, self.emit(function, self.load(target.id), self.lower(node.value)))
         owner = self.lower(target.value)
-        if isinstance(target, gast.Attribute):
-            get, put, key = getattr, setattr, Const(self.mangle(target.attr))
-        else:
-            get, put, key = operator.getitem, operator.setitem, self.lower(target.slice)  # type: ignore[assignment]
+        is_attribute = isinstance(target, gast.Attribute)
+        get, put = (getattr, setattr) if is_attribute else (operator.getitem, operator.setitem)
+        key = Const(self.mangle(target.attr)) if is_attribute else self.lower(target.slice)
         self.add(put, [owner, key, self.emit(function, self.emit(get, owner, key), self.lower(node.value))])
 
     def lower_Delete(self, node: Node) -> None:

@@ -53,7 +53,7 @@ class Translation(Algebra):
     def __init__(self, function: Function) -> None:
         super().__init__()
         ops = contributing(function.body)
-        self.uses = Counter(Region(ops=ops, results=function.body.results).used())
+        self.uses: Counter[Operand] = Counter(Region(ops=ops, results=function.body.results).used())
         self.values: dict[Operand, Expression] = {
             param: self.make("atom", label=param.name or "input") for param in function.body.params
         }
@@ -89,7 +89,7 @@ class Translation(Algebra):
     def can_merge(self, operand: Operand) -> bool:
         """Whether the parts of an operand may be copied into its use."""
         expression = self.of(operand)
-        return len(expression.parts) <= 1 or self.uses[operand] == 1 and len(expression.parts) < MOST_MERGED  # type: ignore[index]
+        return len(expression.parts) <= 1 or self.uses[operand] == 1 and len(expression.parts) < MOST_MERGED
 
     def terms(self, operand: Operand, sign: int) -> list[tuple[Expression, Any]]:
         expression = self.of(operand)

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from ssagrad import pipeline
 from ssagrad.inspection.subject import Subject, explain
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value, callees
-from ssagrad.ir.printer import Printer, describe
+from ssagrad.ir.printer import ARMS, Printer, describe
 
 FORWARD, REVERSE = "#dbeafe", "#ffedd5"
-ARMS = {Form.IF: ("then", "else"), Form.TRY: ("body", "except")}
 
 
 def quoted(*lines: str) -> str:
@@ -53,7 +52,7 @@ class Drawing:
         for target_value, source in op.joins():
             sources.setdefault(target_value, []).append(source)
         heads = op.args[: op.prim is not Form.WHILE]
-        for label, region in zip(ARMS.get(op.prim, ("",)), op.regions):  # type: ignore[arg-type]
+        for label, region in zip(ARMS.get(op.prim, ("",)), op.regions):
             params = [self.variable(param, sources.get(param, heads)) for param in region.params]
             title = f"{describe(op.prim)} {self.printer.uses(heads)} {label}".strip() + f"  ({op.loc})" * bool(op.loc)
             yield from self.cluster(title, [*params, *self.body(region)])

@@ -51,7 +51,7 @@ def source_lines(locations: list[Location]) -> Lines:
     for file in dict.fromkeys(loc.file for loc in locations):
         source = parse_file(file, "".join(linecache.getlines(file)))
         wanted = {loc.line for loc in locations if loc.file == file}
-        scopes = (range(first, node.end_lineno + 1) for (_, first), nodes in source.scopes.items() for node in nodes)  # type: ignore[attr-defined]
+        scopes = (range(first, node.end_lineno + 1) for (_, first), nodes in source.scopes.items() for node in nodes)
         spans = sorted(scopes, key=len)
         shown = {number for line in wanted for number in next((span for span in spans if line in span), ())}
         lines.append((syntax.comment(os.path.basename(file)), None))

@@ -5,6 +5,7 @@ Invariant: nothing here calls the function.
 
 import functools
 import inspect
+from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
@@ -90,7 +91,8 @@ class Subject:
         elif self.derived.prefix in ("jvp", "hvp"):
             raise TypeError(f"`{self.derived.__name__}` needs example arguments")
         else:
-            options = [inspect.BoundArguments(signature, guess) for guess in examples.guesses(self.derived.innermost())]  # type: ignore[arg-type]
+            guesses = examples.guesses(self.derived.innermost())
+            options = [inspect.BoundArguments(signature, OrderedDict(guess)) for guess in guesses]
         for option in options:
             option.apply_defaults()
         for option in options if len(options) > 1 else ():
@@ -141,9 +143,9 @@ class Subject:
 
     def has_gradient(self) -> bool:
         results = self.typed[0].body.results
-        return len(results) < 2 and not any(
-            isinstance(each.type, Array) and each.type.ndim or kind_of(each.type) == "c" for each in results
-        )
+        if len(results) > 1:
+            return False
+        return not any(isinstance(each.type, Array) and each.type.ndim or kind_of(each.type) == "c" for each in results)
 
     def optimised(self, frugal: bool = False) -> tuple[Function, list[Any] | None]:
         """What runs, and its example inputs. For a result that is not a scalar, that is the value and the pullback."""

@@ -58,8 +58,9 @@ def remove_dead_code(body: Region, removable: Callable[[Op], bool], needs: Itera
     functions = callees(body)
     regions = [region for each in (body, *(function.body for function in functions)) for region in each.regions()]
     wanted = {function: [False] * len(function.body.results) for function in functions}
-    for op in (op for region in regions for op in region.ops if isinstance(op.prim, Function)):
-        wanted[op.prim] = [was or result in live for was, result in zip(wanted[op.prim], op.results)]  # type: ignore[index]
+    for op in (op for region in regions for op in region.ops):
+        if isinstance(op.prim, Function):
+            wanted[op.prim] = [was or result in live for was, result in zip(wanted[op.prim], op.results)]
     for region in regions:
         region.ops = [op for op in region.ops if op in live]
         for op in region.ops:

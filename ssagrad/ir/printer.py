@@ -10,6 +10,8 @@ import numpy as np
 from ssagrad.ir.nodes import UNDEFINED, Const, Form, Function, Op, Operand, Region, Value, callees
 from ssagrad.ir.types import ANY
 
+ARMS: dict[object, tuple[str, ...]] = {Form.IF: ("then", "else"), Form.TRY: ("body", "except")}
+
 
 def describe(value: Any) -> str:
     """A constant, in words that are the same on every run."""
@@ -57,8 +59,7 @@ class Printer:
         for op in region.ops:
             target = f"{self.definitions(op.results)} = " if op.results else ""
             yield f"{indent}{target}{describe(op.prim)} {self.uses(op.args, op.keywords)}".rstrip(), op
-            labels = {Form.IF: ("then", "else"), Form.TRY: ("body", "except")}.get(op.prim, ("body",))  # type: ignore[arg-type]
-            for label, inner in zip(labels, op.regions):
+            for label, inner in zip(ARMS.get(op.prim, ("body",)), op.regions):
                 params = f"({self.definitions(inner.params)})" if inner.params else ""
                 yield f"{indent}  {label}{params}:", op
                 yield from self.lines(inner, indent + "    ", "next" if op.is_loop else "give")

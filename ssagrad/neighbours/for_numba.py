@@ -14,8 +14,8 @@ from ssagrad.analysis.inference import Untypable
 from ssagrad.checking import copy_of, same_draws
 from ssagrad.codegen.module import Module
 from ssagrad.derived import Derived
+from ssagrad.exporting.function import FunctionExporter, Request
 from ssagrad.exporting.linker import Linker
-from ssagrad.exporting.writer import FunctionExporter, Request
 from ssagrad.inspection.subject import explain
 from ssagrad.native.caller import Caller, write_kernel
 from ssagrad.native.kernel import ANY_EXTENT, KernelBuilder, NotNative

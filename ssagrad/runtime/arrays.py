@@ -79,11 +79,14 @@ def read_array(sweep: Sweep, array: np.ndarray, shadow: Any, index: Any) -> Pair
     return y, None if shadow is None else sweep.read(shadow, index, y)
 
 
+def truncates(array: np.ndarray, value: Any) -> bool:
+    kind = array.dtype.kind
+    return kind == "b" or kind in "iu" and np.result_type(value).kind in "fc"
+
+
 def destination(sweep: Sweep, array: np.ndarray, shadow: Any, value: Any, source: Any) -> tuple[Any, Any]:
     """The shadows that a write of `value` to `array` involves. The first is None if there is nothing to follow."""
-    if source is not None and (
-        array.dtype.kind == "b" or array.dtype.kind in "iu" and np.result_type(value).kind in "fc"
-    ):
+    if source is not None and truncates(array, value):
         if sweep.integer_inputs and array.dtype.kind != "b":
             raise refusal(
                 call_chain(),

@@ -13,23 +13,28 @@ from ssagrad.runtime.iterators import user_method
 from ssagrad.runtime.memory import NUMBERS
 from ssagrad.runtime.opaque import Taint, call_opaque
 from ssagrad.runtime.operators import can_enter
-from ssagrad.runtime.origins import is_library_function
+from ssagrad.runtime.origins import is_user_function
 from ssagrad.runtime.structures import part_shadow
 from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep, any_shadow, namespace_of
 from ssagrad.runtime.tables import is_table
 
 METHOD_TYPES = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
-BOUND_TYPES = (
-    types.MethodType,
-    types.BuiltinMethodType,
-    types.MethodWrapperType,
-    super,
-)  # have their receiver's shadow
+# These have their receiver's shadow.
+BOUND_TYPES: tuple[Any, ...] = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType, super)
 PLAIN_TYPES = (types.FunctionType, types.CellType, BaseException)  # whose built-in attributes only store values
 
 
 def is_method(member: Any) -> bool:
     return isinstance(member, METHOD_TYPES) or type(member).__name__ == "cython_function_or_method"
+
+
+def is_stored(owner: Any, name: str, member: Any) -> bool:
+    """Whether an attribute is a value that `owner` holds. `member` is what its class has under `name`."""
+    if type(member) is types.MemberDescriptorType and type(owner) is not complex:
+        return True
+    if type(member) is types.GetSetDescriptorType and isinstance(owner, PLAIN_TYPES) and name != "__dict__":
+        return True
+    return name in getattr(owner, "__dict__", ()) and not hasattr(member, "__set__")
 
 
 def own_shadows(sweep: Sweep, owner: Any, shadow: Any, create: bool = False) -> Any:
@@ -47,29 +52,26 @@ def get_attribute(sweep: Sweep, owner: Any, shadow: Any, name: str, _: Any, *def
     if type(owner) is types.ModuleType:
         return getattr(owner, name), part_shadow(sweep.table.get(id(owner.__dict__)), name)
     if name == "__self__" and isinstance(owner, BOUND_TYPES):
-        return owner.__self__, shadow  # type: ignore[union-attr]
+        return owner.__self__, shadow
     if type(owner) is super and name not in ("__self_class__", "__thisclass__"):
-        member = class_attribute(owner.__self_class__, name, owner.__thisclass__)  # type: ignore[attr-defined]
-        return from_class(sweep, owner, owner.__self__, shadow, name, member)  # type: ignore[attr-defined]
+        return from_super(sweep, owner, shadow, name)
     if isinstance(owner, type):
         return getattr(owner, name), class_shadow(sweep, owner, name)
     member = class_attribute(type(owner), name)
     if isinstance(owner, BOUND_TYPES):
         return getattr(owner, name), None
-    is_stored = type(member) is types.MemberDescriptorType and type(owner) is not complex
-    is_stored = (
-        is_stored
-        or type(member) is types.GetSetDescriptorType
-        and isinstance(owner, PLAIN_TYPES)
-        and name != "__dict__"
-    )
-    if is_stored or name in getattr(owner, "__dict__", ()) and not hasattr(member, "__set__"):
+    if is_stored(owner, name, member):
         shadows = own_shadows(sweep, owner, shadow)
         value = getattr(owner, name)
         return value, Taint(sweep, shadows).shadow(value) if type(shadows) is Poison else part_shadow(shadows, name)
     if member is MISSING and can_enter(sweep, fallback := class_attribute(type(owner), "__getattr__")):
         return sweep.call(fallback, None, owner, shadow, name, None)
     return from_class(sweep, owner, owner, shadow, name, member)
+
+
+def from_super(sweep: Sweep, proxy: Any, shadow: Any, name: str) -> Pair:
+    member = class_attribute(proxy.__self_class__, name, proxy.__thisclass__)
+    return from_class(sweep, proxy, proxy.__self__, shadow, name, member)
 
 
 def from_class(sweep: Sweep, holder: Any, owner: Any, shadow: Any, name: str, member: Any) -> Pair:
@@ -79,26 +81,19 @@ def from_class(sweep: Sweep, holder: Any, owner: Any, shadow: Any, name: str, me
     if isinstance(member, (staticmethod, classmethod)) or not hasattr(member, "__get__") and member is not MISSING:
         return getattr(holder, name), class_shadow(sweep, type(owner), name)
     if entry := sweep.program.entry(member):
-        if (
-            entry.constant
-            or (type(owner) in NUMBERS or type(owner) is np.ndarray or is_table(owner))
-            and sweep.find(owner, shadow) is None
-        ):
+        holds_numbers = type(owner) in NUMBERS or type(owner) is np.ndarray or is_table(owner)
+        if entry.constant or holds_numbers and sweep.find(owner, shadow) is None:
             return getattr(holder, name), None
         if entry.definition:
             return sweep.call(entry.definition, None, owner, shadow)
-    if (
-        isinstance(member, property)
-        and type(member.fget) is types.FunctionType
-        and not is_library_function(member.fget)
-    ):
+    if isinstance(member, property) and is_user_function(member.fget):
         return sweep.call(member.fget, None, owner, shadow)
     if isinstance(member, functools.cached_property):
         value, s_value = sweep.call(member.func, None, owner, shadow)
         store_attribute(sweep, owner, shadow, name, None, value, s_value)
         return value, s_value
-    if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
-        return getattr(owner, name), part_shadow(shadow, owner._fields.index(name))  # type: ignore[attr-defined]
+    if isinstance(owner, tuple) and name in (fields := getattr(owner, "_fields", ())):
+        return getattr(owner, name), part_shadow(shadow, fields.index(name))
     if method := user_method(member, "__get__"):
         return sweep.call(method, None, member, None, owner, shadow, type(owner), None)
     if name == "__dict__":
@@ -153,7 +148,8 @@ def super_twin(sweep: Sweep, cls: type, _: Any, owner: Any, shadow: Any) -> Pair
 
 def initialise_dataclass(sweep: Sweep, init: Any, pairs: list[Pair]) -> Pair:
     """Do what a generated `__init__` does, given a pair for each of its parameters."""
-    (owner, shadow), passed_on = pairs[0], []
+    owner, shadow = pairs[0]
+    passed_on: list[Any] = []
     for field, position, is_passed_on in dataclass_fields(type(owner), init):
         value, s_value = (field.default, None) if position is None else pairs[position]
         if value is dataclasses.MISSING or asks_for_factory(value):

@@ -48,11 +48,14 @@ def bind(
         else:
             return None
     values = [bound[name] for name in variables]
-    for flag, extra, pack in ((inspect.CO_VARARGS, rest, pack_tuple), (inspect.CO_VARKEYWORDS, others, pack_dict)):
-        if code.co_flags & flag:
-            values.append(pack(extra))  # type: ignore[arg-type]
-        elif extra:
-            return None
+    if code.co_flags & inspect.CO_VARARGS:
+        values.append(pack_tuple(rest))
+    elif rest:
+        return None
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        values.append(pack_dict(others))
+    elif others:
+        return None
     return values
 
 

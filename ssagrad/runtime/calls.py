@@ -16,11 +16,12 @@ from ssagrad.runtime.entries import Entry, is_bound
 from ssagrad.runtime.iterators import generator_pairs, tuple_of, user_method
 from ssagrad.runtime.opaque import Paired, call_opaque, describe_callee, is_active
 from ssagrad.runtime.operators import can_enter
-from ssagrad.runtime.origins import is_library_function, is_library_module
+from ssagrad.runtime.origins import is_library_function, is_library_module, is_user_function
 from ssagrad.runtime.structures import part_shadow
 from ssagrad.runtime.sweep import Call, Pair, Sweep
 
 STARRED = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+PLAIN_ALLOCATORS = (object.__new__, list.__new__, dict.__new__, types.SimpleNamespace.__new__)
 
 
 def call_with(sweep: Sweep, names: tuple[str, ...], callee: Any, shadow: Any, *flat: Any) -> Pair:
@@ -79,9 +80,8 @@ def call_entry(
     call = Call(flat[::2], flat[1::2], names)
     if entry.custom is not None and is_active(sweep, (callee, *call.args), (shadow, *call.shadows)):
         if type(callee) is types.MethodType and is_active(sweep, [callee.__self__], [shadow]):
-            return call_opaque(
-                sweep, callee, shadow, call, "The rule of a bound method cannot give its receiver's cotangent."
-            )
+            problem = "The rule of a bound method cannot give its receiver's cotangent."
+            return call_opaque(sweep, callee, shadow, call, problem)
         return call_custom(sweep, callee, entry.custom, call)
     if "out" in names and "where" not in names and type(call.args[names.index("out") - len(names)]) is np.ndarray:
         return call_with_out(sweep, names, callee, shadow, flat)
@@ -93,32 +93,33 @@ def call_entry(
             return result
     if not entry.lazy and not is_active(sweep, (callee, *call.args), (shadow, *call.shadows)):
         return call_opaque(sweep, callee, shadow, call)
-    if (
-        entry.definition is not None
-        and not any(
-            [
-                isinstance(arg, np.ndarray) and type(arg) not in (np.ndarray, np.memmap)
-                for arg in call.args
-                if not entry.lazy
-            ]
-        )
-        and bind(entry.definition, call.args, names, lambda *_: None, tuple, dict) is not None
-    ):
+    if definition_accepts(entry, call):
         return None
     name = describe_callee(callee)
-    options = f"`{name}` has no derivative rule for these arguments{': ' * bool(names)}{', '.join(names)}."
-    return call_opaque(
-        sweep, callee, shadow, call, f"`{name}` has no derivative: {entry.refusal}" if entry.refusal else options
-    )
+    if entry.refusal:
+        problem = f"`{name}` has no derivative: {entry.refusal}"
+    else:
+        problem = f"`{name}` has no derivative rule for these arguments{': ' * bool(names)}{', '.join(names)}."
+    return call_opaque(sweep, callee, shadow, call, problem)
+
+
+def definition_accepts(entry: Entry, call: Call) -> bool:
+    """Whether an entry's definition can stand for a call. A subclass of arrays may give it another meaning."""
+    if entry.definition is None:
+        return False
+    if not entry.lazy:
+        for arg in call.args:
+            if isinstance(arg, np.ndarray) and type(arg) not in (np.ndarray, np.memmap):
+                return False
+    return bind(entry.definition, call.args, call.names, lambda *_: None, tuple, dict) is not None
 
 
 def call_with_out(sweep: Sweep, names: tuple[str, ...], callee: Any, shadow: Any, flat: tuple) -> Pair:
     """`f(..., out=a)` is `a[...] = f(...)`."""
     at = len(flat) - 2 * (len(names) - names.index("out"))
     out, s_out = flat[at : at + 2]
-    y, s_y = sweep.call_with(
-        tuple([name for name in names if name != "out"]), callee, shadow, *flat[:at], *flat[at + 2 :]
-    )
+    other_names = tuple([name for name in names if name != "out"])
+    y, s_y = sweep.call_with(other_names, callee, shadow, *flat[:at], *flat[at + 2 :])
     if not np.can_cast(np.result_type(y), out.dtype, "same_kind"):
         return call_opaque(sweep, callee, shadow, Call(flat[::2], flat[1::2], names))
     write_array(sweep, out, s_out, ..., y, s_y)
@@ -143,9 +144,8 @@ def bind_pairs(sweep: Sweep, function: Any, names: tuple[str, ...], flat: tuple)
     def default(key: int | str, value: Any) -> Pair:
         return value, part_shadow(part_shadow(shadows, "__defaults__" if type(key) is int else "__kwdefaults__"), key)
 
-    return bind(
-        function, list(zip(flat[::2], flat[1::2])), names, default, tuple_of, lambda pairs: dict_of(sweep, pairs)
-    )
+    pairs = list(zip(flat[::2], flat[1::2]))
+    return bind(function, pairs, names, default, tuple_of, lambda named: dict_of(sweep, named))
 
 
 def construct(sweep: Sweep, cls: Any, names: tuple[str, ...], flat: tuple) -> Pair | None:
@@ -157,7 +157,7 @@ def construct(sweep: Sweep, cls: Any, names: tuple[str, ...], flat: tuple) -> Pa
         pairs = bind_pairs(sweep, new, names, (cls, None, *flat))
         return call_plainly(cls, flat[::2], names), None if pairs is None else tuple_of(pairs[1:])[1]
     shadow = None
-    if type(new) is types.FunctionType and not is_library_function(new):
+    if is_user_function(new):
         instance, shadow = sweep.call_with(names, new, None, cls, None, *flat)
     elif issubclass(cls, BaseException):
         instance = call_plainly(new, (cls, *flat[::2]), names)
@@ -165,12 +165,7 @@ def construct(sweep: Sweep, cls: Any, names: tuple[str, ...], flat: tuple) -> Pa
         if not user_method(instance, "__init__"):
             call_plainly(instance.__init__, flat[::2], names)
             return instance, None
-    elif is_library_module(cls.__module__) or new not in (
-        object.__new__,
-        list.__new__,
-        dict.__new__,
-        types.SimpleNamespace.__new__,
-    ):
+    elif is_library_module(cls.__module__) or new not in PLAIN_ALLOCATORS:
         return None
     elif cls.__init__ is object.__init__:
         return call_plainly(cls, flat[::2], names), None

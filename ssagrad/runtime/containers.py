@@ -181,7 +181,8 @@ def make_function_twin(sweep: Sweep, *flat: Any) -> Pair:
 def apply_twin(
     sweep: Sweep, callee: Any, shadow: Any, args: list, s_args: Any, keywords: dict, s_keywords: Any
 ) -> Pair:
-    s_keywords, flat = sweep.find(keywords, s_keywords), []
+    s_keywords = sweep.find(keywords, s_keywords)
+    flat: list[Any] = []
     for pair in iterate(sweep, args, s_args):
         flat += pair
     for name in keywords:

@@ -32,9 +32,8 @@ class Watch:
             for leaf in layout.leaves:
                 if type(leaf) is np.ndarray:
                     self.add(leaf, owner_of(leaf), leaf.copy())
-                if np.result_type(leaf).kind in "iu" and (
-                    type(leaf) is np.ndarray or isinstance(layout.root.value, (list, tuple))
-                ):
+                is_in_sequence = type(leaf) is np.ndarray or isinstance(layout.root.value, (list, tuple))
+                if is_in_sequence and np.result_type(leaf).kind in "iu":
                     sweep.integer_inputs, sweep.typed = True, False
             root = layout.root.value
             if not layout.leaves and hasattr(root, "shape") and not is_numeric(root):
@@ -62,7 +61,8 @@ class Watch:
             if not unchanged:
                 raise refusal(
                     definition_site(self.function),
-                    "An argument that is being differentiated was written to, and its memory is also reached in another way.",
+                    "An argument that is being differentiated was written to, "
+                    "and its memory is also reached in another way.",
                     "Pass a copy of it.",
                 )
 
@@ -76,7 +76,8 @@ def run(
     shadows: dict[int, list],
 ) -> Pair:
     """Call `function`, where the leaves of some arguments have shadows."""
-    watch, flat = Watch(sweep, function, list(layouts.values())), []
+    watch = Watch(sweep, function, list(layouts.values()))
+    flat: list[Any] = []
     for position, arg in enumerate(args):
         flat += arg, layouts[position].shadow(shadows[position]) if position in layouts else None
     pair = sweep.call_with(names, function, None, *flat)
@@ -120,7 +121,8 @@ def require_real_scalar(y: Any) -> None:
     if not is_numeric(y) or np.ndim(y) or np.iscomplexobj(y):
         found = f"an array of shape {y.shape}" if np.ndim(y) and is_numeric(y) else f"a {type(y).__name__}"
         raise TypeError(
-            f"a gradient needs a real scalar result, but the function returned {found}; use ssagrad.jacobian or ssagrad.pullback"
+            f"a gradient needs a real scalar result, but the function returned {found}; "
+            "use ssagrad.jacobian or ssagrad.pullback"
         )
 
 

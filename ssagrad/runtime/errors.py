@@ -35,7 +35,7 @@ def refusal(chain: list[Location], problem: str, remedy: str) -> UnsupportedErro
 
 def call_chain() -> list[Location]:
     """The user's lines that generated code is now running, innermost first."""
-    chain = []
+    chain: list[Location] = []
     frame: Any = sys._getframe()
     while frame is not None and len(chain) < 12:
         loc = frame.f_globals.get("SOURCE_LINES", {}).get(frame.f_lineno)

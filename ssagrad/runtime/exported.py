@@ -38,18 +38,21 @@ class FixedProgram:
 
     def procedure(self, function: Any) -> Any:
         code = function.__code__
+        if found := self.copied.get(id(code)) or self.imported.get(code_place(code)):
+            return found
         return (
-            self.copied.get(id(code))
-            or self.imported.get(code_place(code))
-            or (
-                f"`{code.co_name}` was not among the functions found when this module was written.",
-                "Export it again, with example arguments that reach this call.",
-            )
+            f"`{code.co_name}` was not among the functions found when this module was written.",
+            "Export it again, with example arguments that reach this call.",
         )
 
 
+def digest_of(module: Any) -> str:
+    """What identifies a module's text, whatever its line endings."""
+    return hashlib.sha256(Path(module.__file__).read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
 def require_unchanged(module: Any, digest: str) -> None:
-    if not hashlib.sha256(Path(module.__file__).read_bytes().replace(b"\r\n", b"\n")).hexdigest().startswith(digest):
+    if digest_of(module) != digest:
         raise ImportError(f"{module.__file__} has changed since this module was written from it; write it again")
 
 

@@ -1,7 +1,6 @@
 """Iteration in untyped code. An iterator over pairs keeps each item with its shadow."""
 
 import itertools
-import types
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,7 +11,7 @@ from ssagrad.runtime.arrays import read_array
 from ssagrad.runtime.binding import MISSING, class_attribute
 from ssagrad.runtime.intrinsics import check_unpacking
 from ssagrad.runtime.opaque import ACTIVE_KEYS, Paired, Taint, ViewOf, call_opaque
-from ssagrad.runtime.origins import is_library_function
+from ssagrad.runtime.origins import is_user_function
 from ssagrad.runtime.structures import part_shadow
 from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep, any_shadow
 
@@ -20,7 +19,7 @@ from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep, any_shadow
 def user_method(value: Any, name: str) -> Any:
     """The special method of `value`, if it is written in Python and can be compiled."""
     method = None if type(value) is Paired else class_attribute(type(value), name)
-    return method if type(method) is types.FunctionType and not is_library_function(method) else None
+    return method if is_user_function(method) else None
 
 
 def iterate(sweep: Sweep, iterable: Any, shadow: Any) -> Iterator[Pair]:
@@ -33,11 +32,9 @@ def iterate(sweep: Sweep, iterable: Any, shadow: Any) -> Iterator[Pair]:
         return (read_array(sweep, iterable, shadow, position) for position in range(len(iterable)))
     if cls not in (list, tuple, dict) and (method := user_method(iterable, "__iter__")):
         iterator, shadow = sweep.call(method, None, iterable, shadow)
-        return (
-            from_next(sweep, iterator, shadow)
-            if user_method(iterator, "__next__")
-            else iterate(sweep, iterator, shadow)
-        )
+        if user_method(iterator, "__next__"):
+            return from_next(sweep, iterator, shadow)
+        return iterate(sweep, iterator, shadow)
     if isinstance(iterable, tuple):
         return zip(iterable, shadow or itertools.repeat(None))
     if isinstance(iterable, (list, deque)):
@@ -129,11 +126,8 @@ def iter_twin(sweep: Sweep, iterable: Any, shadow: Any) -> Pair:
 def next_twin(sweep: Sweep, iterator: Any, shadow: Any, *default: Any) -> Pair:
     if not hasattr(iterator, "__next__"):
         return next(iterator), None
-    pairs = (
-        from_next(sweep, iterator, shadow)
-        if type(iterator) is not Paired and user_method(iterator, "__next__")
-        else iterate(sweep, iterator, shadow)
-    )
+    is_users = type(iterator) is not Paired and user_method(iterator, "__next__")
+    pairs = from_next(sweep, iterator, shadow) if is_users else iterate(sweep, iterator, shadow)
     return next(pairs, default) if default else next(pairs)
 
 

@@ -42,11 +42,8 @@ def jacobians(program: Any, function: Any, args: Sequence[Any], names: tuple[str
     if all(is_complex):
         raise TypeError("a Jacobian needs a real argument or a real result; split one into real and imaginary parts")
     columns, rows = (sum([np.size(leaf) for leaf in layout.leaves]) for layout in (inputs, outputs))
-    if (
-        mode in ("auto", "forward")
-        and not any(is_complex)
-        and (mode == "forward" or (columns + TRANSPOSING_COST) * 4 < rows)
-    ):
+    prefers_forward = mode == "forward" or mode == "auto" and (columns + TRANSPOSING_COST) * 4 < rows
+    if prefers_forward and not any(is_complex):
         # Forward mode is the transpose of the pullback, so the function's own work and effects still happen once.
         push = vjp(
             program,

@@ -68,7 +68,8 @@ def positions_in(view: np.ndarray, index: Any) -> tuple[np.ndarray, Any]:
     owner, (low, high) = owner_of(view), byte_bounds(view)
     memory = np.ndarray((high - low) // view.itemsize, view.dtype, owner.ravel("K"), low - byte_bounds(owner)[0])
     positions = (view.__array_interface__["data"][0] - low) // view.itemsize
-    for steps, stride in zip(np.indices(view.shape, sparse=True), view.strides):
+    grids: tuple[np.ndarray, ...] = np.indices(view.shape, sparse=True)
+    for steps, stride in zip(grids, view.strides):
         positions = positions + np.broadcast_to(steps, view.shape)[index] * (stride // view.itemsize)
     return memory, positions
 

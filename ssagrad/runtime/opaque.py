@@ -151,6 +151,17 @@ def describe_callee(callee: Any) -> str:
     return getattr(callee, "__name__", None) or type(callee).__name__
 
 
+def general_remedy(name: str) -> str:
+    return (
+        f"Give it one with @ssagrad.rrule({name}), "
+        "or pass its arguments through ssagrad.stop_gradient if this term should count as a constant."
+    )
+
+
+def writes_to_table(callee: Any, names: tuple[str, ...]) -> bool:
+    return callee is operator.setitem or any(callee is each for each in OUT_OF_PLACE) or "inplace" in names
+
+
 def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str = "", remedy: str = "") -> Pair:
     values, shadows = (callee, *call.args), (shadow, *call.shadows)
     if not sweep.table and not sweep.watched and not any_shadow(shadows) and Paired not in map(type, values):
@@ -165,26 +176,20 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
         poison = Poison(
             call_chain(),
             problem or f"`{name}` has no derivative rule and no Python source to differentiate.",
-            remedy
-            or f"Give it one with @ssagrad.rrule({name}), or pass its arguments through ssagrad.stop_gradient if this term should count as a constant.",
+            remedy or general_remedy(name),
         )
-    if (
-        poison
-        and survey.tables
-        and (callee is operator.setitem or any(callee is each for each in OUT_OF_PLACE) or "inplace" in call.names)
-    ):
+    if poison and survey.tables and writes_to_table(callee, call.names):
         raise poison._replace(problem="Active data is written to pandas here, where it cannot be followed.").error()
     taint = Taint(sweep, poison, survey)
     for container, held, before in survey.containers:
         taint.changes(container, held, before)
     if poison is None:
         return result, None
-    for (array, held), before in zip(survey.arrays, copies):
-        if before is not None and not same_contents(array, before):
+    for (array, held), original in zip(survey.arrays, copies):
+        if original is not None and not same_contents(array, original):
             if held is not None:
-                raise poison._replace(
-                    problem=f"`{name}` has no derivative rule, and wrote to an array that is being differentiated."
-                ).error()
+                problem = f"`{name}` has no derivative rule, and wrote to an array that is being differentiated."
+                raise poison._replace(problem=problem).error()
             if type(array) is np.ndarray and is_leaf(array):
                 sweep.write(sweep.ensure(array), ..., sweep.unknown(array, poison))
     # What went in may come out of the same object later, as from a cache, a queue or a stream.
@@ -246,13 +251,9 @@ class Taint:
         """Bring a container's shadow into line with what the call left in it."""
         after = contents(container) or {}
         changed = {key for key, part in after.items() if key not in before or before[key] is not part}
-        if (
-            type(shadow) is Poison
-            or not changed
-            and len(after) == len(before)
-            or shadow is None
-            and self.poison is None
-        ):
+        is_unchanged = not changed and len(after) == len(before)
+        is_inactive = shadow is None and self.poison is None
+        if is_unchanged or is_inactive or type(shadow) is Poison:
             return
         shadows = {
             key: self.shadow(part) if key in changed else part_shadow(shadow, key) for key, part in after.items()

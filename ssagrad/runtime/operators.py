@@ -1,7 +1,6 @@
 """Operators in untyped code."""
 
 import operator
-import types
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,14 @@ from ssagrad.runtime.binding import class_attribute, operator_methods, operator_
 from ssagrad.runtime.intrinsics import COMPARISONS, OUT_OF_PLACE
 from ssagrad.runtime.memory import NUMBERS
 from ssagrad.runtime.opaque import call_opaque
-from ssagrad.runtime.origins import is_library_function
+from ssagrad.runtime.origins import is_user_function
 from ssagrad.runtime.sweep import Call, Pair, Sweep, any_shadow
 
 TESTS = frozenset(COMPARISONS.values())
 
 
 def can_enter(sweep: Sweep, method: Any) -> bool:
-    return (
-        type(method) is types.FunctionType
-        and not is_library_function(method)
-        or sweep.program.entry(method) is not None
-    )
+    return is_user_function(method) or sweep.program.entry(method) is not None
 
 
 def is_arithmetic(function: Any, a: Any, b: Any) -> bool:
@@ -41,18 +36,14 @@ def on_numbers(sweep: Sweep, function: Any, call: Call) -> Pair:
     if rule is None:
         reads_bits = function is not operator.floordiv and function not in TESTS and any_shadow(call.shadows)
         return call_opaque(sweep, function, None, call) if reads_bits else (function(*call.args), None)
-    return apply_rule(sweep, function, rule, rule.plan(len(call.args), ()), call) or call_opaque(
-        sweep, function, None, call
-    )
+    result = apply_rule(sweep, function, rule, rule.plan(len(call.args), ()), call)
+    return result or call_opaque(sweep, function, None, call)
 
 
 def binary(sweep: Sweep, function: Any, a: Any, s_a: Any, b: Any, s_b: Any) -> Pair:
-    if (
-        type(a) in NUMBERS
-        and type(b) in NUMBERS
-        and (s_a is None and s_b is None or function in TESTS and not sweep.observer)
-    ):
-        return function(a, b), None
+    if type(a) in NUMBERS and type(b) in NUMBERS:
+        if s_a is None and s_b is None or function in TESTS and not sweep.observer:
+            return function(a, b), None
     call = Call((a, b), (s_a, s_b))
     if is_arithmetic(function, a, b):
         y, s_y = on_numbers(sweep, function, call)

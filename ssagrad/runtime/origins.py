@@ -3,6 +3,7 @@
 import functools
 import sys
 import sysconfig
+import types
 from typing import Any
 
 LIBRARIES = frozenset(
@@ -26,3 +27,8 @@ def is_library_module(name: str | None) -> bool:
 
 def is_library_function(function: Any) -> bool:
     return is_library_module(function.__globals__.get("__name__"))
+
+
+def is_user_function(value: Any) -> bool:
+    """Whether `value` is a Python function that is to be compiled from its source."""
+    return type(value) is types.FunctionType and not is_library_function(value)

@@ -104,7 +104,7 @@ def last_writes(shape: tuple[int, ...], index: Any) -> np.ndarray:
 
 
 def usually(condition: Any) -> Any:
-    """`condition`, for a shortcut that gives a NaN or raises where it does not hold. Speculative code skips the test."""
+    """`condition`, for a shortcut that gives a NaN or raises where it is false. Speculative code skips the test."""
     return condition
 
 

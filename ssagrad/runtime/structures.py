@@ -25,7 +25,8 @@ def slot_names(cls: type) -> tuple[str, ...]:
 
 
 def attributes_of(value: Any) -> dict[str, Any]:
-    slots = {name: getattr(value, name) for name in slot_names(type(value)) if hasattr(value, name)}
+    cls: type = type(value)
+    slots = {name: getattr(value, name) for name in slot_names(cls) if hasattr(value, name)}
     return {**getattr(value, "__dict__", {}), **slots}
 
 
@@ -34,11 +35,9 @@ def is_record(value: Any) -> bool:
     cls = type(value)
     if issubclass(cls, types.SimpleNamespace):
         return True
-    return (
-        not is_library_module(cls.__module__)
-        and cls.__module__ not in DERIVATIVE_MODULES
-        and not isinstance(value, (type, enum.Enum, np.ndarray, float, int, complex, str, BaseException))
-    )
+    if is_library_module(cls.__module__) or cls.__module__ in DERIVATIVE_MODULES:
+        return False
+    return not isinstance(value, (type, enum.Enum, np.ndarray, float, int, complex, str, BaseException))
 
 
 def parts_of(value: Any) -> dict[Any, Any] | None:
@@ -57,12 +56,16 @@ def part_shadow(shadow: Any, key: Any) -> Any:
 
 
 @functools.lru_cache(maxsize=1024)
-def counts_of(cls: type) -> frozenset[Any]:
+def counts_of(cls: Any) -> frozenset[Any]:
     """The keys of the attributes that are annotated `int`."""
     names = {n for base in cls.__mro__ for n, hint in getattr(base, "__annotations__", {}).items() if is_int_hint(hint)}
-    return (
-        frozenset(k for k, name in enumerate(cls._fields) if name in names) if is_named_tuple(cls) else frozenset(names)
-    )  # type: ignore[attr-defined]
+    if is_named_tuple(cls):
+        return frozenset(k for k, name in enumerate(cls._fields) if name in names)
+    return frozenset(names)
+
+
+def fits(given: dict[Any, Any], wanted: dict[Any, Any], needs_all: bool) -> bool:
+    return given.keys() == wanted.keys() if needs_all else given.keys() <= wanted.keys()
 
 
 def is_int_hint(hint: Any) -> bool:
@@ -116,8 +119,9 @@ class Layout:
             self.containers.append(node)
             if not isinstance(value, tuple):
                 self.open[id(value)] = node
-            is_object = is_named_tuple(type(value)) or not isinstance(value, (tuple, list, deque, dict))
-            counts = counts_of(type(value)) if is_object else ()
+            cls: type = type(value)
+            is_object = is_named_tuple(cls) or not isinstance(value, (tuple, list, deque, dict))
+            counts = counts_of(cls) if is_object else ()
             node.parts = {}
             for key, part in parts.items():
                 fixed = key in counts and isinstance(part, (int, np.integer))
@@ -170,15 +174,9 @@ class Layout:
                 found[node.leaf] = self.match_leaf(node.leaf, given, what)
             elif node.parts:
                 parts = dict(enumerate(given)) if type(given) is np.ndarray and given.ndim else parts_of(given)
-                if (
-                    parts is None
-                    or not parts.keys() <= node.parts.keys()
-                    or isinstance(node.value, (list, tuple))
-                    and len(parts) != len(node.parts)
-                ):
-                    raise TypeError(
-                        f"{what} should have the form of {type(node.value).__name__} {list(node.parts)}, not of {given!r:.80}"
-                    )
+                if parts is None or not fits(parts, node.parts, isinstance(node.value, (list, tuple))):
+                    form = f"{type(node.value).__name__} {list(node.parts)}"
+                    raise TypeError(f"{what} should have the form of {form}, not of {given!r:.80}")
                 pending += [(node.parts[key], part) for key, part in parts.items()]
         return found
 
@@ -233,7 +231,7 @@ def empty_like(value: Any) -> Any:
 
 def make_object(cls: type, attributes: dict[str, Any]) -> Any:
     """An instance with these attributes. No constructor runs."""
-    result = (types.SimpleNamespace if issubclass(cls, types.SimpleNamespace) else object).__new__(cls)
+    result: Any = (types.SimpleNamespace if issubclass(cls, types.SimpleNamespace) else object).__new__(cls)
     for name, value in attributes.items():
         object.__setattr__(result, name, value)
     return result

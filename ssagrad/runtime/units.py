@@ -70,12 +70,13 @@ class ReverseUnit:
     is_reusable: bool
 
     def run(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
-        signature, tape = self.signature, []  # type: ignore[var-annotated]
+        signature = self.signature
+        tape: list[Any] = []
         if not signature.admits(sweep, shadows) or sweep.shadows is not None and not self.is_reusable:
             return None
-        held = (
-            [sweep.hold(value) if k in self.kept else value for k, value in enumerate(inputs)] if self.kept else inputs
-        )
+        held = inputs
+        if self.kept:
+            held = [sweep.hold(value) if k in self.kept else value for k, value in enumerate(inputs)]
         arrays = signature.array_shadows(sweep, inputs, shadows) if signature.shadowed else ()
         if signature.writes_back:
             results = attempt(self.forward, [k + 1 for k in signature.written], tape, *held, *arrays)

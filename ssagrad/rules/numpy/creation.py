@@ -45,12 +45,8 @@ def from_nested(value: Any) -> Any:
         return value
     if isinstance(value, (float, int, complex, np.generic)):
         return spread(value, ())
-    if (
-        isinstance(value, (list, tuple))
-        or hasattr(value, "__len__")
-        and hasattr(value, "__getitem__")
-        and not hasattr(value, "__array__")
-    ):
+    is_sequence = hasattr(value, "__len__") and hasattr(value, "__getitem__") and not hasattr(value, "__array__")
+    if is_sequence or isinstance(value, (list, tuple)):
         return stack_items(
             *[item if isinstance(item, (float, int, complex, np.generic)) else from_nested(item) for item in value]
         )
@@ -85,13 +81,12 @@ as_other_type = refused(np.astype, "numbers cannot be followed into an array of 
 @define(*members("astype"), np.astype)
 def as_type(a: Any, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
     if copy or a.dtype != dtype:
-        a = (
-            convert(a, dtype)
-            if is_floating(dtype)
-            else truncate(a, dtype)
-            if is_integral(dtype)
-            else as_other_type(a, dtype)
-        )
+        if is_floating(dtype):
+            a = convert(a, dtype)
+        elif is_integral(dtype):
+            a = truncate(a, dtype)
+        else:
+            a = as_other_type(a, dtype)
     return a if order == "K" or has_layout(a, order) else a.copy(order)
 
 
@@ -184,15 +179,14 @@ def copy_number(x: Any) -> Any:
 
 @define(*members("item"))
 def item(a: Any, /, *index: Any) -> Any:
-    element = (
-        a
-        if np.ndim(a) == 0
-        else np.reshape(a, ())
-        if not index
-        else np.ravel(a)[index[0]]
-        if len(index) == 1 and np.ndim(index[0]) == 0
-        else a[index if len(index) > 1 else index[0]]
-    )
+    if np.ndim(a) == 0:
+        element = a
+    elif not index:
+        element = np.reshape(a, ())
+    elif len(index) == 1 and np.ndim(index[0]) == 0:
+        element = np.ravel(a)[index[0]]
+    else:
+        element = a[index if len(index) > 1 else index[0]]
     return float(element) if not np.iscomplexobj(a) else complex(float(element.real), float(element.imag))
 
 

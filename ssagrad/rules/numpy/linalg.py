@@ -22,11 +22,10 @@ def pull_solve_right(d: Any, a: Any, b_shape: tuple[int, ...]) -> Any:
 
 def pull_solve_left(d: Any, a: Any, b_shape: tuple[int, ...], y: Any) -> Any:
     # Perturbing a @ y = b gives a @ δy = δb - δa @ y, so the solve for b's cotangent serves both.
-    d_b = (
-        pull_solve_right(d, a, y.shape)
-        if a.ndim == 2 or len(b_shape) > 1
-        else np.linalg.solve(a.mT, d[..., None])[..., 0]
-    )
+    if a.ndim == 2 or len(b_shape) > 1:
+        d_b = pull_solve_right(d, a, y.shape)
+    else:
+        d_b = np.linalg.solve(a.mT, d[..., None])[..., 0]
     d_a = scale(-d_b[..., None], y[..., None, :]) if len(b_shape) == 1 else -scale_matmul(d_b, y.mT)
     return d_a if y.ndim <= 2 and a.ndim == 2 else unbroadcast(d_a, a.shape)
 
@@ -177,9 +176,8 @@ def square_of_magnitude(callee: Any, result: Any, /, *args: Any, **options: Any)
     if not isinstance(result, (float, np.floating, np.ndarray)):
         return result**2
     if callee in (abs, np.absolute, np.fabs, math.fabs, np.hypot, math.hypot) and not options:
-        if all([isinstance(arg, (float, complex, np.inexact, np.ndarray)) for arg in args]) and len(args) <= 1 + (
-            callee in (np.hypot, math.hypot)
-        ):
+        most = 2 if callee in (np.hypot, math.hypot) else 1
+        if len(args) <= most and all([isinstance(arg, (float, complex, np.inexact, np.ndarray)) for arg in args]):
             return squared_magnitude(args[0]) if len(args) == 1 else args[0] * args[0] + args[1] * args[1]
     if callee in (np.linalg.norm, np.linalg.vector_norm) and len(args) == 1 and options.get("ord") is None:
         return np.sum(

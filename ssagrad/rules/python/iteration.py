@@ -25,11 +25,9 @@ def backwards(sequence: Any, /) -> Any:
         return iter(sequence[::-1])
     if isinstance(sequence, (list, tuple)) or not hasattr(sequence, "__reversed__"):
         return (sequence[position] for position in range(len(sequence) - 1, -1, -1))
-    return (
-        iter(list(sequence)[::-1])
-        if type(sequence).__module__ in ("builtins", "collections")
-        else sequence.__reversed__()
-    )
+    if type(sequence).__module__ in ("builtins", "collections"):
+        return iter(list(sequence)[::-1])
+    return sequence.__reversed__()
 
 
 @define(map, lazy=True)
@@ -163,7 +161,8 @@ def compress(data: Any, selectors: Any) -> Any:
 
 @define(itertools.groupby, lazy=True)
 def group_by(iterable: Any, key: Any = None) -> Iterator[Any]:
-    current, group = None, []  # type: ignore[var-annotated]
+    current = None
+    group: list[Any] = []
     for item in iterable:
         label = item if key is None else key(item)
         if group and label != current:
@@ -177,7 +176,8 @@ def group_by(iterable: Any, key: Any = None) -> Iterator[Any]:
 
 @define(itertools.tee, lazy=True)
 def tee(iterable: Any, n: int = 2, /) -> tuple:
-    source, seen, end = iter(iterable), [], object()  # type: ignore[var-annotated]
+    source, end = iter(iterable), object()
+    seen: list[Any] = []
 
     def branch() -> Iterator[Any]:
         for position in range(2**62):

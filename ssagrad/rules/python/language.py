@@ -6,6 +6,7 @@ import time
 import types
 import warnings
 from collections import OrderedDict, deque
+from typing import Any
 
 from ssagrad.rules.registry import constant, declare, twin
 from ssagrad.runtime import arrays, attributes, calls, containers, intrinsics, iterators, operators, primitives, surgery
@@ -53,21 +54,9 @@ twin(attributes.set_attribute, setattr)
 twin(attributes.store_attribute, object.__setattr__, types.SimpleNamespace.__setattr__)
 twin(attributes.super_twin, super)
 twin(attributes.annotate_twin, attributes.annotate)
-twin(
-    calls.initialise_exception,
-    *(
-        cls.__init__
-        for cls in (
-            BaseException,
-            *BaseException.__subclasses__(),
-            *Exception.__subclasses__(),
-            FloatingPointError,
-            OverflowError,
-            ZeroDivisionError,
-        )
-        if cls.__module__ == "builtins"
-    ),
-)
+EXCEPTIONS: list[Any] = [BaseException, *BaseException.__subclasses__(), *Exception.__subclasses__()]
+EXCEPTIONS += [FloatingPointError, OverflowError, ZeroDivisionError]
+twin(calls.initialise_exception, *(cls.__init__ for cls in EXCEPTIONS if cls.__module__ == "builtins"))
 twin(iterators.iter_twin, iter)
 twin(iterators.next_twin, next)
 twin(iterators.send_twin, Paired.send)

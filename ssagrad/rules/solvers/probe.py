@@ -81,19 +81,15 @@ class Probe(Forward):
         self.decisions: list[bytes] = []
         self.observer = self.note
 
-    def call_with(self, names: tuple[str, ...], callee: Any, shadow: Any, *flat: Any) -> Pair:  # type: ignore[override]
+    def call_with(self, names: tuple[str, ...], callee: Any, shadow: Any, *flat: Any) -> Pair:
         y, tangent = super().call_with(names, callee, shadow, *flat)
         self.note(callee, Call((callee, *flat[::2]), (shadow, *flat[1::2]), names), y, tangent)
         return y, tangent
 
     def note(self, callee: Any, call: Call, y: Any, tangent: Any) -> None:
         """`call` lists the callee before its arguments."""
-        if (
-            isinstance(callee, (np.ufunc, types.BuiltinFunctionType))
-            and callee in PIECES
-            and tangent is not None
-            and not call.names
-        ):
+        is_piecewise = isinstance(callee, (np.ufunc, types.BuiltinFunctionType)) and callee in PIECES
+        if is_piecewise and tangent is not None and not call.names:
             self.decisions.append(np.asarray(PIECES[callee](*call.args[1:])).tobytes())
         elif tangent is None and is_numeric(y) and is_active(self, call.args, call.shadows):
             if np.all(np.real(y) % 1 == 0):
