@@ -49,6 +49,14 @@ def test_a_kernel_that_gives_up_turns_to_python():
         jitted(X, 1.5)
 
 
+@pytest.mark.filterwarnings("error")
+def test_jitted_code_reaches_lapack(monkeypatch):
+    derived, a = ssagrad.grad(lambda a: np.sum(np.linalg.solve(a, a @ a + 1.0))), np.eye(3) + 0.1
+    jitted, expected = ssagrad.to_numba(derived, (a,)), derived(a)
+    monkeypatch.setattr(type(derived), "__call__", None)  # so that Python cannot help
+    np.testing.assert_allclose(jitted(a), expected)
+
+
 def test_a_derivative_without_a_native_form_warns_and_works():
     with pytest.warns(numba.NumbaPerformanceWarning, match="through Python"):
         jitted = ssagrad.to_numba(ssagrad.grad(lambda x: np.sum(special.j0(x))), (X,))

@@ -77,8 +77,10 @@ def kernel_lines(module: Module, exporter: FunctionExporter, giving_up: str) -> 
         elif not line.endswith((".flags.writeable:", " raise ArithmeticError")):  # Numba checks that by type
             lines.append(line)
     if kernel.uses_blas:
-        address = workspace.blas_address()
-        lines = [line.replace(f"{module.spell(workspace.blas_address)}()", str(address)) for line in lines]
+        # Jitted code cannot look the routines up, so it is given their table as a constant.
+        lookup = f"{module.spell(workspace.routine_addresses)}()"
+        table = module.name_of(workspace.routine_addresses(), "ROUTINES")
+        lines = [line.replace(lookup, f"{table}.copy()") for line in lines]
     results = f"[{typed.output_names()}] = {caller.lines[-1].removeprefix('return ')}"
     return [*lines, *[results] * bool(kernel.results), f"return {typed.outputs.results[0][0]}"]
 
