@@ -107,9 +107,8 @@ class Module:
         """The global that holds `value`."""
         if id(value) not in self.known:
             own = getattr(value, "__name__", None)
-            name = self.known[id(value)] = self.namer.new(
-                hint or (own.strip("<>") if isinstance(own, str) else type(value).__name__.upper())
-            )
+            hint = hint or (own.strip("<>") if isinstance(own, str) else type(value).__name__.upper())
+            name = self.known[id(value)] = self.namer.new(hint)
             self.objects[name] = value
         return self.known[id(value)]
 

@@ -35,9 +35,9 @@ def comment(words: str) -> str:
 
 
 def docstring(words: str) -> str:
-    return (
-        '"""' + repr(words)[1:-1].replace("\\'", "'").replace('"', '\\"') + '"""' if "\\" not in words else repr(words)
-    )
+    if "\\" in words:
+        return repr(words)
+    return '"""' + repr(words)[1:-1].replace("\\'", "'").replace('"', '\\"') + '"""'
 
 
 def is_name(words: Any) -> bool:
@@ -86,9 +86,8 @@ def literal(value: Any) -> Node | None:
         return None
     if cls in (int, float) and math.copysign(1, value if cls is float else (value >= 0) - 0.5) < 0:
         return gast.UnaryOp(gast.USub(), gast.Constant(-value, None))  # astor would print -2.0 ** x
-    return (
-        gast.Constant(value, None) if value is None or value is ... or cls in (bool, int, float, str, bytes) else None
-    )
+    is_plain = value is None or value is ... or cls in (bool, int, float, str, bytes)
+    return gast.Constant(value, None) if is_plain else None
 
 
 def operation(prim: Any, args: Sequence[Node]) -> Node | None:

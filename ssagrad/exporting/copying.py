@@ -59,9 +59,10 @@ class Relinker(ast.NodeTransformer):
             if isinstance(node, ast.FunctionDef):
                 node.decorator_list = [self.visit(each) for each in node.decorator_list]
             self.hidden, self.at_once = self.hidden | bound_names(node), False
-            node.body = (
-                [self.visit(each) for each in node.body] if isinstance(node.body, list) else self.visit(node.body)
-            )
+            if isinstance(node.body, list):
+                node.body = [self.visit(each) for each in node.body]
+            else:
+                node.body = self.visit(node.body)
         else:
             self.hidden = self.hidden | bound_names(node)
             self.generic_visit(node)

@@ -116,12 +116,10 @@ class Flow(Builder):
         end, self.loc = self.variables, loc
         region.results = [TRUE if RAISED in end else end[STOP], *(final_value(end, name) for name in names)]
         results = [Value(value.name) for value in carried]
-        self.add(
-            Form.WHILE if iterable is None else Form.FOR,
-            initial if iterable is None else [iterable, *initial],
-            results,
-            [region],
-        )
+        if iterable is None:
+            self.add(Form.WHILE, initial, results, [region])
+        else:
+            self.add(Form.FOR, [iterable, *initial], results, [region])
         self.variables = outer | dict(zip(names, results))
         stopped = FALSE if end[STOP] is FALSE else self.variables[STOP]
         if end[RETURNED] is FALSE or RAISED in end:

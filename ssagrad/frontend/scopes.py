@@ -55,9 +55,10 @@ class Scope(Flow):
         self.captured = {name for _, inner in self.nested for name in inner.co_freevars}
         count = code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & 4) + bool(code.co_flags & 8)
         self.parameters = list(code.co_varnames[:count])
-        body = (
-            [node] if isinstance(node, gast.GeneratorExp) else node.body if isinstance(node.body, list) else [node.body]
-        )
+        if isinstance(node, gast.GeneratorExp):
+            body = [node]
+        else:
+            body = node.body if isinstance(node.body, list) else [node.body]
         nodes = list(own_nodes(body))
         shared = {name for each in nodes if isinstance(each, gast.Global | gast.Nonlocal) for name in each.names}
         if isinstance(node, gast.GeneratorExp):

@@ -41,10 +41,8 @@ def apply_rule(sweep: Sweep, callee: Any, rule: Rule, plan: Sequence[Pull], call
         if type(value) not in NUMBERS and value is not None:
             if type(value) is not np.ndarray and not is_active(sweep, call.args, call.shadows):
                 return call_plainly(callee, call.args, call.names), None
-            pair, has_tables = (
-                as_numeric(sweep, value, shadow),
-                has_tables or type(value) is not np.ndarray and is_table(value),
-            )
+            pair = as_numeric(sweep, value, shadow)
+            has_tables = has_tables or type(value) is not np.ndarray and is_table(value)
             if pair is None:
                 return None
             args[position], shadow = pair

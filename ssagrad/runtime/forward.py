@@ -38,9 +38,10 @@ def transpose(program: Any, linear: Callable[[Any], Any], at: Any, tangent: Any)
         linear, None, layout.build([zero_like(leaf) for leaf in layout.leaves], keep=True), layout.shadow(shadows)
     )
     output = Layout(y)
-    seeds = (
-        tangent if type(y) is list else [np.broadcast_to(tangent, np.broadcast_shapes(np.shape(y), np.shape(tangent)))]
-    )
+    if type(y) is list:
+        seeds = tangent
+    else:
+        seeds = [np.broadcast_to(tangent, np.broadcast_shapes(np.shape(y), np.shape(tangent)))]
     sweep.run_backwards(output.leaf_shadows(sweep, shadow), seeds)
     return layout.build([cotangent_in(shadow) for shadow in shadows])
 
@@ -58,9 +59,8 @@ class Forward(Sweep):
             if rule.linear and len(rule.pulls) < len(plan):  # linear in all of its `*args` together
                 args = list(call.args)
                 for position, _, _ in plan:
-                    args[position] = (
-                        zero_like(args[position]) if call.shadows[position] is None else call.shadows[position]
-                    )
+                    given = call.shadows[position]
+                    args[position] = zero_like(args[position]) if given is None else given
                 return tangent_for(y, [call_plainly(callee, args, call.names)])
             return tangent_for(
                 y, [self.term(callee, rule, pull, call, y) for pull in plan if call.shadows[pull.position] is not None]

@@ -105,9 +105,8 @@ class Survey:
         if parts is None:
             self.tables = self.tables or str(type(value).__module__).startswith("pandas")
             self.active = self.active or shadow is not None and type(shadow) is not dict
-            noted = (
-                [(getattr(value, name, None), part) for name, part in shadow.items()] if type(shadow) is dict else []
-            )
+            named = shadow.items() if type(shadow) is dict else ()
+            noted = [(getattr(value, name, None), part) for name, part in named]
             return noted + self.behind(value) if self.sweep.table and type(shadow) is not Poison else noted
         if not isinstance(value, tuple):
             self.containers.append((value, shadow, parts))
@@ -173,11 +172,8 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
     name = describe_callee(callee)
     poison = None
     if survey.active or sweep.leaks != leaks:
-        poison = Poison(
-            call_chain(),
-            problem or f"`{name}` has no derivative rule and no Python source to differentiate.",
-            remedy or general_remedy(name),
-        )
+        problem = problem or f"`{name}` has no derivative rule and no Python source to differentiate."
+        poison = Poison(call_chain(), problem, remedy or general_remedy(name))
     if poison and survey.tables and writes_to_table(callee, call.names):
         raise poison._replace(problem="Active data is written to pandas here, where it cannot be followed.").error()
     taint = Taint(sweep, poison, survey)

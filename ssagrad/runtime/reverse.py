@@ -68,9 +68,10 @@ def pull_elementwise(partial: Callable[..., Any], held: list, source: Any, resul
 
 def pull_back(pull: Callable[..., Any], cotangent: Any, held: list) -> Any:
     """Rules are written as plain transposes, and the adjoint is the conjugate of that."""
-    conjugated = (
-        tuple([part.conjugate() for part in cotangent]) if isinstance(cotangent, tuple) else cotangent.conjugate()
-    )
+    if isinstance(cotangent, tuple):
+        conjugated = tuple([part.conjugate() for part in cotangent])
+    else:
+        conjugated = cotangent.conjugate()
     return pull(conjugated, *held).conjugate()
 
 

@@ -124,10 +124,10 @@ class Layout:
             counts = counts_of(cls) if is_object else ()
             node.parts = {}
             for key, part in parts.items():
-                fixed = key in counts and isinstance(part, (int, np.integer))
-                node.parts[key] = (
-                    Node(part, True) if fixed else self.visit(part, in_object or is_object, (path, value, key))
-                )
+                if key in counts and isinstance(part, (int, np.integer)):
+                    node.parts[key] = Node(part, True)
+                else:
+                    node.parts[key] = self.visit(part, in_object or is_object, (path, value, key))
             if not self.sharing:
                 self.open.pop(id(value), None)
         return node

@@ -27,9 +27,9 @@ def agrees(result: Any, by_numpy: Any, args: Sequence[Any]) -> bool:
     tables = [value for value in (*args, result) if is_table(value)]
     is_aligned = all(table.index.equals(tables[0].index) for table in tables if hasattr(table, "index"))
     is_frame = is_table(result) and result.ndim > 1
-    return (
-        is_aligned and not is_frame and np.shape(result) == np.shape(by_numpy) and bool(np.allclose(result, by_numpy))
-    )
+    if is_frame or not is_aligned:
+        return False
+    return np.shape(result) == np.shape(by_numpy) and bool(np.allclose(result, by_numpy))
 
 
 def with_labels(values: Any, labelled: Any) -> Any:

@@ -20,9 +20,9 @@ def in_range(indices: Any, size: int, mode: str) -> Any:
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
     # Even one index comes back as an array, so that it selects a copy and not a view.
-    return (
-        indices if mode == "raise" else np.asarray(indices % size if mode == "wrap" else np.clip(indices, 0, size - 1))
-    )
+    if mode == "raise":
+        return indices
+    return np.asarray(indices % size if mode == "wrap" else np.clip(indices, 0, size - 1))
 
 
 @define(np.take, *members("take"))

@@ -94,9 +94,9 @@ def matrix_transpose(a: Any, /) -> Any:
 
 @define(*members("transpose"))
 def transpose_method(a: Any, /, *axes: Any) -> Any:
-    return np.transpose(
-        a, None if not axes else axes[0] if len(axes) == 1 and not isinstance(axes[0], (int, np.integer)) else axes
-    )
+    if len(axes) == 1 and not isinstance(axes[0], (int, np.integer)):
+        return np.transpose(a, axes[0])
+    return np.transpose(a, axes if axes else None)
 
 
 @define(np.swapaxes, *members("swapaxes"))

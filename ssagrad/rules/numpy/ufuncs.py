@@ -29,9 +29,10 @@ def define_keywords(ufunc: np.ufunc) -> None:
             operands = tuple([as_operand(each, dtype, ufunc, k) for k, each in enumerate(operands)])
         if where is None or where is True:
             return into(out, ufunc(*operands))
-        shape = (
-            np.broadcast_shapes(np.shape(where), *[np.shape(each) for each in operands]) if out is None else out.shape
-        )
+        if out is None:
+            shape = np.broadcast_shapes(np.shape(where), *[np.shape(each) for each in operands])
+        else:
+            shape = out.shape
         # Entries that are masked out are not computed, so they cannot warn.
         mask = np.broadcast_to(np.asarray(where, bool), shape)
         values = ufunc(*[each if np.isscalar(each) and np.any(mask) else masked(each, mask) for each in operands])
