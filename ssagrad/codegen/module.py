@@ -107,9 +107,8 @@ class Module:
         """The global that holds `value`."""
         if id(value) not in self.known:
             own = getattr(value, "__name__", None)
-            name = self.known[id(value)] = self.namer.new(
-                hint or (own.strip("<>") if isinstance(own, str) else type(value).__name__.upper())
-            )
+            hint = hint or (own.strip("<>") if isinstance(own, str) else type(value).__name__.upper())
+            name = self.known[id(value)] = self.namer.new(hint)
             self.objects[name] = value
         return self.known[id(value)]
 
@@ -175,11 +174,11 @@ class Module:
         if not file:
             file = f"<ssagrad {title} {hashlib.sha256(text.encode()).hexdigest()[:10]}>"
             linecache.cache[file] = (len(text), None, text.splitlines(True), file)
-        namespace = {"__name__": "ssagrad.generated"}
+        namespace: dict[str, Any] = {"__name__": "ssagrad.generated"}
         if name:
             module = sys.modules[f"_ssagrad_{name}"] = types.ModuleType(f"_ssagrad_{name}")
             namespace = vars(module)
         positions = {number: loc for number, (_, loc) in enumerate(self.lines, 1) if loc}
-        namespace.update(self.bindings(), SOURCE_LINES=positions)  # type: ignore[call-overload]
+        namespace.update(self.bindings(), SOURCE_LINES=positions)
         exec(compile(text, file, "exec"), namespace)
         return namespace

@@ -24,18 +24,12 @@ def bound_names(scope: Any) -> set[str]:
             names.add(node.id)
         elif isinstance(node, ast.alias):
             names.add(node.asname or node.name.partition(".")[0])
-        names.update(
-            filter(
-                None,
-                (getattr(node, field, None) for field in ("arg", "name", "rest") if not isinstance(node, ast.keyword)),
-            )
-        )
-        if not isinstance(node, ast.FunctionDef | ast.Lambda):
-            pending += (
-                ast.iter_child_nodes(node)
-                if not isinstance(node, SCOPES)
-                else [each for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
-            )
+        if not isinstance(node, ast.keyword):
+            names.update(name for field in ("arg", "name", "rest") if (name := getattr(node, field, None)))
+        if not isinstance(node, SCOPES):
+            pending += ast.iter_child_nodes(node)
+        elif not isinstance(node, ast.FunctionDef | ast.Lambda):
+            pending += [each for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
     return names
 
 
@@ -65,9 +59,10 @@ class Relinker(ast.NodeTransformer):
             if isinstance(node, ast.FunctionDef):
                 node.decorator_list = [self.visit(each) for each in node.decorator_list]
             self.hidden, self.at_once = self.hidden | bound_names(node), False
-            node.body = (
-                [self.visit(each) for each in node.body] if isinstance(node.body, list) else self.visit(node.body)
-            )
+            if isinstance(node.body, list):
+                node.body = [self.visit(each) for each in node.body]
+            else:
+                node.body = self.visit(node.body)
         else:
             self.hidden = self.hidden | bound_names(node)
             self.generic_visit(node)
@@ -128,8 +123,8 @@ def function_source(value: Any, name: str, spell: Callable[..., str]) -> str:
     ]
     given = [(variable, cell) for variable, cell in zip(free, cells) if cell != name]
     own = [f"{variable} = {name}" for variable, cell in zip(free, cells) if cell == name]
-    maker = ast.parse(f"def {name}({', '.join(variable for variable, _ in given)}): pass").body[0]
-    maker.body = ast.parse("\n".join([text, *own, f"return {name}"])).body  # type: ignore[attr-defined]
+    maker: Any = ast.parse(f"def {name}({', '.join(variable for variable, _ in given)}): pass").body[0]
+    maker.body = ast.parse("\n".join([text, *own, f"return {name}"])).body
     return f"{ast.unparse(maker)}\n{name} = {name}({', '.join(cell for _, cell in given)})"
 
 

@@ -41,10 +41,8 @@ def apply_rule(sweep: Sweep, callee: Any, rule: Rule, plan: Sequence[Pull], call
         if type(value) not in NUMBERS and value is not None:
             if type(value) is not np.ndarray and not is_active(sweep, call.args, call.shadows):
                 return call_plainly(callee, call.args, call.names), None
-            pair, has_tables = (
-                as_numeric(sweep, value, shadow),
-                has_tables or type(value) is not np.ndarray and is_table(value),
-            )
+            pair = as_numeric(sweep, value, shadow)
+            has_tables = has_tables or type(value) is not np.ndarray and is_table(value)
             if pair is None:
                 return None
             args[position], shadow = pair
@@ -79,11 +77,14 @@ def read_array(sweep: Sweep, array: np.ndarray, shadow: Any, index: Any) -> Pair
     return y, None if shadow is None else sweep.read(shadow, index, y)
 
 
+def truncates(array: np.ndarray, value: Any) -> bool:
+    kind = array.dtype.kind
+    return kind == "b" or kind in "iu" and np.result_type(value).kind in "fc"
+
+
 def destination(sweep: Sweep, array: np.ndarray, shadow: Any, value: Any, source: Any) -> tuple[Any, Any]:
     """The shadows that a write of `value` to `array` involves. The first is None if there is nothing to follow."""
-    if source is not None and (
-        array.dtype.kind == "b" or array.dtype.kind in "iu" and np.result_type(value).kind in "fc"
-    ):
+    if source is not None and truncates(array, value):
         if sweep.integer_inputs and array.dtype.kind != "b":
             raise refusal(
                 call_chain(),
