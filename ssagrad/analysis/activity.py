@@ -20,48 +20,41 @@ def pulls_of(op: Op) -> tuple[Pull, ...]:
 
 def find_active(region: Region, inputs: Iterable[Value], aliases: Aliases) -> set[Value]:
     """Memory that is written, or handed to a callee, is active as a whole: all its views are, at all times."""
-    edges: dict[Operand, list[Value]] = defaultdict(list)
+    edges: dict[Operand, list[Operand]] = defaultdict(list)
 
     def link(source: Operand, target: Value) -> None:
         edges[source].append(target)
-
-    def link_both(source: Operand, target: Value) -> None:
-        link(source, target)
-        if isinstance(source, Value) and (aliases.is_written(target) or aliases.root(target) in aliases.passed):
-            link(target, source)
+        if isinstance(source, Value) and aliases.is_shared(target):
+            edges[target].append(source)
 
     for _, target, source in flows(region):
-        link_both(source, target)
+        link(source, target)
     for op in all_ops(region):
         if op.prim is stop_gradient:
             continue
         if op.prim in WRITES:
             if kind_of(op.args[0].type) in "fc":
-                link(op.args[2], op.args[0])  # type: ignore[arg-type]
+                edges[op.args[2]].append(op.args[0])
         elif is_view(op):
-            link_both(op.args[0], op.result)
-        elif op.prim is operator.getitem:
             link(op.args[0], op.result)
+        elif op.prim is operator.getitem:
+            edges[op.args[0]].append(op.result)
         else:
             for pull in pulls_of(op):
-                link(op.args[pull.position], op.result)
+                edges[op.args[pull.position]].append(op.result)
     active: set[Value] = set()
-    pending = list(inputs)
+    pending: list[Operand] = list(inputs)
     has_integers = any(kind_of(value.type) in "iu" for value in pending)
     while pending:
         value = pending.pop()
-        if (
-            value not in active
-            and isinstance(value, Value)
-            and isinstance(value.type, Numeric)
-            and kind_of(value.type) != "b"
-        ):
-            if isinstance(value.type, Array) and kind_of(value.type) not in "fc":
-                raise Untypable("an array of integers is being differentiated")
+        if value in active or not isinstance(value, Value):
+            continue
+        if isinstance(value.type, Array) and kind_of(value.type) not in "fcb":
+            raise Untypable("an array of integers is being differentiated")
+        if isinstance(value.type, Numeric) and kind_of(value.type) != "b":
             active.add(value)
             pending += edges[value]
-    if has_integers and any(
-        op.prim in WRITES and kind_of(op.args[0].type) in "iu" and op.args[2] in active for op in all_ops(region)
-    ):
+    integer_writes = (op for op in all_ops(region) if op.prim in WRITES and kind_of(op.args[0].type) in "iu")
+    if has_integers and any(op.args[2] in active for op in integer_writes):
         raise Untypable("an integer that is being differentiated is stored in an array")
     return active

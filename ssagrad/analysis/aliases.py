@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ssagrad.analysis.effects import WRITES, all_ops, is_view
+from ssagrad.analysis.effects import WRITES, all_ops, is_view, slot_of
 from ssagrad.ir.nodes import Function, Op, Operand, Region, Value, callees
 from ssagrad.ir.types import TAPE, Array
 from ssagrad.runtime import intrinsics
@@ -19,9 +19,9 @@ FOREVER = float("inf")
 def flows(region: Region) -> Iterator[tuple[Op, Value, Operand]]:
     """Every way in which an operand becomes another value unchanged: through a phi node, a call or a tape."""
     ops = list(all_ops(region))
-    pushed = {op.args[1].value: op.args[2:] for op in ops if op.prim is intrinsics.push}
+    pushed = {slot_of(op): op.args[2:] for op in ops if op.prim is intrinsics.push}
     for op in ops:
-        pairs = zip(op.results, pushed.get(op.args[1].value, ())) if op.prim is intrinsics.pop else op.joins()
+        pairs = zip(op.results, pushed.get(slot_of(op), ())) if op.prim is intrinsics.pop else op.joins()
         yield from ((op, target, source) for target, source in pairs)
 
 
@@ -70,6 +70,10 @@ class Aliases:
 
     def is_written(self, value: Operand) -> bool:
         return self.root(value) in self.last_write
+
+    def is_shared(self, value: Operand) -> bool:
+        """Whether the memory of `value` is written, or handed to a callee or a tape."""
+        return self.is_written(value) or self.root(value) in self.passed
 
     def is_settled(self, value: Operand, op: Op) -> bool:
         """Whether nothing can write to the memory of `value` once `op` has run."""

@@ -1,13 +1,14 @@
 """What a typed operation does besides giving its results."""
 
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ssagrad.analysis.inference import is_basic_index
-from ssagrad.ir.nodes import Const, Form, Function, Op, Region, reachable
-from ssagrad.ir.types import Array, Scalar, Tuple, kind_of
+from ssagrad.ir.nodes import Const, Form, Function, Op, Region, Slot, reachable
+from ssagrad.ir.types import Array, Scalar, Tuple, Type, kind_of
 from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.entries import Rule
@@ -15,6 +16,7 @@ from ssagrad.runtime.surgery import stop_gradient
 
 WRITES = {operator.setitem, primitives.add_to, primitives.subtract_from, primitives.scatter_add}
 TAPE_ACCESS = {intrinsics.push, intrinsics.pop}
+MEASURES = (primitives.shape_of, len)  # they read an array's shape, and not its contents
 MAY_RETURN_ARGUMENT = {primitives.unbroadcast, stop_gradient}
 TOTAL = {operator.add, operator.sub, operator.mul, operator.neg, operator.not_, abs, *intrinsics.COMPARISONS.values()}
 BOOKKEEPING = {
@@ -37,9 +39,8 @@ def rule_of(op: Op) -> Rule | None:
 def is_elementwise(op: Op) -> bool:
     rule = rule_of(op)
     is_operator = op.prim in TOTAL or op.prim in intrinsics.IN_PLACE and op.prim is not operator.matmul
-    return (
-        is_operator or rule is not None and rule.elementwise or type(op.prim) is np.ufunc and op.prim.signature is None
-    )
+    is_ufunc = type(op.prim) is np.ufunc and op.prim.signature is None
+    return is_operator or is_ufunc or rule is not None and rule.elementwise
 
 
 def is_view(op: Op) -> bool:
@@ -52,6 +53,16 @@ def is_view(op: Op) -> bool:
     return op.prim in MAY_RETURN_ARGUMENT or rule is not None and rule.view
 
 
+def follows_numpy(type_: Type) -> bool:
+    """Whether arithmetic on a type warns where Python's would raise."""
+    return isinstance(type_, Array) or isinstance(type_, Scalar) and type_.is_numpy
+
+
+def fits_any_length(index: Any) -> bool:
+    items = index if type(index) is tuple else [index]
+    return all(type(item) is slice and item.step != 0 or item is None or item is ... for item in items)
+
+
 def may_raise(op: Op) -> bool:
     if op.prim is Form.RAISE:
         return True
@@ -59,27 +70,17 @@ def may_raise(op: Op) -> bool:
         return False
     arrays = sum(isinstance(arg.type, Array) for arg in op.args)
     if op.prim in TOTAL or type(op.prim) is np.ufunc and is_elementwise(op):
-        return (
-            arrays > 1
-            or op.prim is operator.not_
-            and arrays > 0
-            or op.prim is np.power
-            and kind_of(op.result.type) in "iu"
-        )
+        if op.prim is np.power and kind_of(op.result.type) in "iu":
+            return True
+        return arrays > (0 if op.prim is operator.not_ else 1)
     if op.prim is operator.truediv:
-        follows_numpy = any(
-            isinstance(arg.type, Array) or isinstance(arg.type, Scalar) and arg.type.is_numpy for arg in op.args
-        )
-        return arrays > 1 or not (follows_numpy or isinstance(op.args[1], Const) and op.args[1].value != 0)
+        by_nonzero = isinstance(op.args[1], Const) and op.args[1].value != 0
+        return arrays > 1 or not (by_nonzero or any(follows_numpy(arg.type) for arg in op.args))
     if op.prim is range or op.prim is primitives.stack_items:
         return arrays > 1 or op.prim is range and len(op.args) == 3 and not isinstance(op.args[2], Const)
     if op.prim is operator.getitem:
         index = op.args[1].value if isinstance(op.args[1], Const) else 0
-        only_slices = all(
-            type(item) is slice and item.step != 0 or item is None or item is ...
-            for item in (index if type(index) is tuple else [index])
-        )
-        return not (only_slices or isinstance(op.args[0].type, Tuple))
+        return not (fits_any_length(index) or isinstance(op.args[0].type, Tuple))
     return True
 
 
@@ -89,6 +90,17 @@ def is_pure(op: Op) -> bool:
     return plain and op.prim not in (primitives.silence, intrinsics.make_list, intrinsics.external)
 
 
-def all_ops(region: Region) -> Any:
+def slot_of(op: Op) -> Slot:
+    """What pairs a `push` with its `pop`."""
+    assert isinstance(op.args[1], Const)
+    return op.args[1].value
+
+
+def all_regions(region: Region) -> Iterator[Region]:
+    """A region, the bodies of the functions that it calls, and all the regions within them."""
+    return (inner for body in reachable(region) for inner in body.regions())
+
+
+def all_ops(region: Region) -> Iterator[Op]:
     """The operations of a region and of the functions that it calls."""
     return (op for body in reachable(region) for op in body.walk())

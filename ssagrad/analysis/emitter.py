@@ -21,6 +21,11 @@ def number(arg: Any) -> Any:
     return arg.value if isinstance(arg, Const) and isinstance(arg.type, Scalar) else None
 
 
+def is_literal(arg: Operand) -> bool:
+    """Whether it is a constant other than an array."""
+    return isinstance(arg, Const) and not isinstance(arg.type, Array)
+
+
 class Emitter(Builder):
     def apply(self, prim: Any, *given: Any, keywords: tuple[str, ...] = (), name: str = "") -> Operand:
         """Append a call of a primitive without effects."""
@@ -29,10 +34,17 @@ class Emitter(Builder):
             prim = never_raising(prim, args)
             if (simpler := self.simplify(prim, args)) is not None:
                 return simpler
-        if all(isinstance(arg, Const) and not isinstance(arg.type, Array) for arg in args):
-            if (folded := fold(prim, args, keywords)) is not None:
-                return folded
+        if all(map(is_literal, args)) and (folded := fold(prim, args, keywords)):
+            return folded
         return self.emit(prim, *args, type=self.result_type(prim, args, keywords), keywords=keywords, name=name)
+
+    def unchecked(self, prim: Any, *args: Any) -> Operand:
+        """An operation that is known not to raise."""
+        derived, self.derived = self.derived, True
+        try:
+            return self.apply(prim, *args)
+        finally:
+            self.derived = derived
 
     def result_type(self, prim: Any, args: list[Operand], keywords: tuple[str, ...]) -> Type:
         if prim is intrinsics.make_tuple:
@@ -58,13 +70,16 @@ class Emitter(Builder):
         return None
 
     def shape(self, value: Operand) -> Operand:
-        if isinstance(value, Const) or not getattr(value.type, "ndim", 0):
-            return Const(np.shape(value.value) if isinstance(value, Const) else ())
-        return self.emit(primitives.shape_of, value, type=Tuple((types.INT,) * value.type.ndim))  # type: ignore[attr-defined]
+        if isinstance(value, Const):
+            return Const(np.shape(value.value))
+        if not isinstance(value.type, Array) or not value.type.ndim:
+            return Const(())
+        return self.emit(primitives.shape_of, value, type=Tuple((types.INT,) * value.type.ndim))
 
     def zeros(self, shape: Operand, dtype: Any, name: str = "") -> Value:
+        assert isinstance(shape.type, Tuple)
         options = () if dtype == np.float64 else (np.dtype(dtype),)
-        return self.emit(np.zeros, shape, *options, type=Array(np.dtype(dtype), len(shape.type.items)), name=name)  # type: ignore[attr-defined]
+        return self.emit(np.zeros, shape, *options, type=Array(np.dtype(dtype), len(shape.type.items)), name=name)
 
     def copy(self, value: Operand) -> Operand:
         return self.emit(np.ndarray.copy, value, type=value.type) if isinstance(value.type, Array) else value
@@ -80,9 +95,8 @@ class Emitter(Builder):
 
 def never_raising(prim: Any, args: list[Operand]) -> Any:
     """Python's scalars raise where a derivative needs an infinity."""
-    if prim not in (operator.truediv, operator.pow) or not all(
-        isinstance(a.type, Scalar) and not a.type.is_numpy for a in args
-    ):
+    on_python_numbers = all(isinstance(arg.type, Scalar) and not arg.type.is_numpy for arg in args)
+    if prim not in (operator.truediv, operator.pow) or not on_python_numbers:
         return prim
     if prim is operator.truediv:
         return prim if number(args[1]) else primitives.divide

@@ -1,6 +1,5 @@
 """Result types, found by calling each primitive on small dummies, so that NumPy's promotion rules are not restated."""
 
-import functools
 import itertools
 import operator
 import warnings
@@ -35,10 +34,12 @@ def dummies(type_: Type, size: int = 3, fill: float = 0.5) -> list[Any]:
             return [array + np.eye(size, dtype=dtype) if ndim > 1 and dtype.kind in "fc" else array]
         case Tuple(items=items):
             return list(itertools.product(*(dummies(item, size, fill) for item in items)))
-    return [{types.SLICE: slice(None), types.ELLIPSIS: ...}.get(type_)]  # type: ignore[call-overload]
+    if type_ is types.SLICE:
+        return [slice(None)]
+    return [... if type_ is types.ELLIPSIS else None]
 
 
-def constant_key(value: Any) -> Hashable:
+def constant_key(value: Any) -> object:
     """Equal for constants that are interchangeable, which 1, 1.0 and True are not."""
     if isinstance(value, tuple):
         return type(value), *map(constant_key, value)
@@ -47,14 +48,31 @@ def constant_key(value: Any) -> Hashable:
     return id(value)
 
 
+def join_all(found: Sequence[Type]) -> Type | None:
+    joined: Type | None = found[0]
+    for each in found[1:]:
+        joined = joined and types.join(joined, each)
+    return joined
+
+
 def common_type(results: Sequence[Any], loose: bool) -> Type:
     found = [types.type_of(result) for result in results]
-    joined = functools.reduce(lambda a, b: a and types.join(a, b), found)  # type: ignore[arg-type,return-value]
+    joined = join_all(found)
     if joined is None and loose and all(isinstance(each, Array) and each.ndim == results[0].ndim for each in found):
         return Array(np.result_type(*results), results[0].ndim)
     if joined is None or joined is types.OBJECT:
         raise Untypable("the type of a result cannot be told in advance")
     return joined
+
+
+def is_undeclared_view(prim: Any, result: Any, args: Sequence[Any]) -> bool:
+    """Whether one of the rules' own helpers gave back an argument's memory, which its rule does not say."""
+    if type(result) is not np.ndarray or not str(getattr(prim, "__module__", "")).startswith("ssagrad.rules"):
+        return False
+    entry = find_entry(prim)
+    if entry and entry.rule and entry.rule.view:
+        return False
+    return any(type(arg) is np.ndarray and overlap(arg, result) for arg in args)
 
 
 def trial_calls(prim: Any, args: Sequence[Any], names: Sequence[str]) -> Iterator[Any]:
@@ -68,14 +86,7 @@ def trial_calls(prim: Any, args: Sequence[Any], names: Sequence[str]) -> Iterato
                     results = [call_plainly(prim, values, names) for values in itertools.product(*choices)]
             except Exception:
                 continue
-            is_helper = str(getattr(prim, "__module__", "")).startswith("ssagrad.rules") and not getattr(
-                getattr(find_entry(prim), "rule", None), "view", False
-            )
-            if (
-                is_helper
-                and type(results[0]) is np.ndarray
-                and any(type(each[0]) is np.ndarray and overlap(each[0], results[0]) for each in choices)
-            ):
+            if is_undeclared_view(prim, results[0], [each[0] for each in choices]):
                 raise Untypable(f"`{prim.__name__}` gives back the memory of an argument")
             yield from results
             break
@@ -90,6 +101,10 @@ def index_dummy(type_: Type) -> Any:
     if isinstance(type_, Scalar) and not all(np.dtype(cls).kind in "iu" for cls in type_.classes):
         raise Untypable("an index may not be an integer")
     return 0 if isinstance(type_, Scalar) else dummies(type_)[0]
+
+
+def is_double(type_: Type) -> bool:
+    return isinstance(type_, Scalar) and type_.dtype == float
 
 
 def is_basic_index(type_: Type) -> bool:

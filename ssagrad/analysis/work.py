@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.analysis.effects import is_view
+from ssagrad.analysis.effects import MEASURES, is_view
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region
 from ssagrad.ir.types import Array, kind_of
 from ssagrad.runtime import primitives
@@ -15,6 +15,7 @@ from ssagrad.runtime import primitives
 # In microseconds.
 SCALAR_OPERATION, ARRAY_OPERATION, ELEMENT = 0.04, 0.7, 0.001
 WHILE_TRIPS = 20
+TOUCHING_FEW = (*MEASURES, operator.getitem, operator.setitem, *primitives.UPDATES)
 COUNTING = {operator.add, operator.sub, operator.mul, operator.floordiv, operator.neg, range}
 
 
@@ -23,24 +24,23 @@ class Estimate:
 
     def __init__(self, function: Function, inputs: Sequence[Any]) -> None:
         self.known: dict[Operand, Any] = {}
+        lengths = [1]
         for param, value in zip(function.body.params, inputs):
-            if isinstance(value, np.ndarray | int | np.integer):
-                self.known[param] = value.shape if isinstance(value, np.ndarray) else int(value)
-        self.longest = max(
-            [1, *(max(value, default=1) if isinstance(value, tuple) else value for value in self.known.values())]
-        )
+            if isinstance(value, np.ndarray):
+                self.known[param] = value.shape
+                lengths += value.shape
+            elif isinstance(value, int | np.integer):
+                self.known[param] = int(value)
+                lengths.append(int(value))
+        self.longest = max(lengths)
         self.loops: dict[Op, float] = {}  # the time in each loop, over the whole call
         self.open: set[Function] = set()
         self.total = self.time(function.body, 1)
 
     def get(self, operand: Operand) -> Any:
-        return (
-            np.shape(operand.value)
-            if isinstance(operand, Const) and isinstance(operand.type, Array)
-            else operand.value
-            if isinstance(operand, Const)
-            else self.known.get(operand)
-        )
+        if not isinstance(operand, Const):
+            return self.known.get(operand)
+        return np.shape(operand.value) if isinstance(operand.type, Array) else operand.value
 
     def time(self, region: Region, repeats: float) -> float:
         return sum(self.operation(op, repeats) for op in region.ops)
@@ -48,15 +48,7 @@ class Estimate:
     def operation(self, op: Op, repeats: float) -> float:
         args = [self.get(arg) for arg in op.args]
         if op.is_loop:
-            steps = args[0] if op.prim is Form.FOR else range(WHILE_TRIPS)
-            steps = steps if isinstance(steps, range) else range(self.longest)
-            trips = min(max((steps.stop - steps.start) // steps.step, 0), 1e15)
-            self.known.update(
-                zip(op.regions[0].params, [(steps.start + steps.stop) // 2, *args[1:]] if op.prim is Form.FOR else args)
-            )
-            self.known.update(zip(op.results, args[op.prim is Form.FOR :]))
-            self.loops[op] = self.time(op.regions[0], repeats * trips)
-            return self.loops[op]
+            return self.loop(op, args, repeats)
         if op.regions:
             return max(self.time(region, repeats) for region in op.regions)
         if isinstance(op.prim, Function):
@@ -66,16 +58,21 @@ class Estimate:
             self.known[op.result] = self.result(op, args, shapes)
         if not any(isinstance(each.type, Array) for each in (*op.args, *op.results)):
             return repeats * SCALAR_OPERATION
-        touches_all = not is_view(op) and op.prim not in (
-            len,
-            primitives.shape_of,
-            operator.getitem,
-            operator.setitem,
-            *primitives.UPDATES,
-        )
-        return repeats * (
-            ARRAY_OPERATION + ELEMENT * max(map(math.prod, shapes), default=1) if touches_all else 4 * SCALAR_OPERATION
-        )
+        if is_view(op) or op.prim in TOUCHING_FEW:
+            return repeats * 4 * SCALAR_OPERATION
+        return repeats * (ARRAY_OPERATION + ELEMENT * max(map(math.prod, shapes), default=1))
+
+    def loop(self, op: Op, args: list[Any], repeats: float) -> float:
+        steps, initial = (args[0], args[1:]) if op.prim is Form.FOR else (range(WHILE_TRIPS), args)
+        if not isinstance(steps, range):
+            steps = range(self.longest)
+        if op.prim is Form.FOR:
+            self.known[op.regions[0].params[0]] = (steps.start + steps.stop) // 2
+        self.known.update(zip(op.carried, initial))
+        self.known.update(zip(op.results, initial))
+        trips = min(max((steps.stop - steps.start) // steps.step, 0), 1e15)
+        self.loops[op] = self.time(op.regions[0], repeats * trips)
+        return self.loops[op]
 
     def result(self, op: Op, args: list[Any], shapes: list[tuple]) -> Any:
         type_ = op.result.type
@@ -83,36 +80,25 @@ class Estimate:
             given = args[0] if op.prim in (np.zeros, np.ones, np.empty) else max(shapes, key=math.prod, default=None)
             given = (given,) if isinstance(given, int) else given
             return ((1,) * type_.ndim + given)[len(given) :] if isinstance(given, tuple) and None not in given else None
-        if op.prim is primitives.shape_of or op.prim is len:
-            return args[0] if op.prim is not len else args[0] and args[0][0]
-        if (
-            op.prim is operator.getitem
-            and not shapes
-            and args[0]
-            and kind_of(type_) == "i"
-            and isinstance(args[1], int)
-            and not isinstance(op.args[0].type, Array)
-        ):
-            return args[0][args[1]]
-        if (
-            op.prim in COUNTING
-            and all(type(arg) is int for arg in args)
-            and 0 not in args[1 + (op.prim is range) :]
-            or op.prim in (operator.add, operator.sub)
-            and all(type(arg) is int for arg in args)
-        ):
-            return op.prim(*args)  # type: ignore[operator]
+        if op.prim is primitives.shape_of:
+            return args[0]
+        if op.prim is len:
+            return args[0] and args[0][0]
+        if op.prim is operator.getitem and not shapes and not isinstance(op.args[0].type, Array):
+            is_known = args[0] and isinstance(args[1], int) and kind_of(type_) == "i"
+            return args[0][args[1]] if is_known else None
+        if callable(op.prim) and op.prim in COUNTING and all(type(arg) is int for arg in args):
+            divisors = args[2:] if op.prim is range else args[1:]
+            if op.prim in (operator.add, operator.sub) or 0 not in divisors:
+                return op.prim(*args)
         return None
 
     def recursion(self, op: Op, function: Function, args: list[Any], repeats: float) -> float:
         if function in self.open:
             return 0.0
         self.open.add(function)
-        depth = (
-            max([1, *(arg for arg in args if type(arg) is int)])
-            if any(type(arg) is int for arg in args)
-            else self.longest
-        )
+        integers = [arg for arg in args if type(arg) is int]
+        depth = max(1, *integers) if integers else self.longest
         branches = sum(each.prim is function for each in function.body.walk())
         self.loops[op] = self.time(function.body, repeats * (2 ** min(depth, 16) if branches > 1 else min(depth, 1000)))
         self.open.remove(function)

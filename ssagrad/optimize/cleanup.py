@@ -1,12 +1,12 @@
 """Drop what is not needed, move out of loops what does not change, and avoid copies that nobody could tell."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import TAPE_ACCESS, WRITES, all_ops, is_pure, is_view, may_raise
+from ssagrad.analysis.effects import MEASURES, TAPE_ACCESS, WRITES, all_ops, is_pure, is_view, may_raise, slot_of
 from ssagrad.ir.builder import substitute
 from ssagrad.ir.dead_code import remove_dead_code
 from ssagrad.ir.nodes import Form, Op, Operand, Region, Value, reachable
@@ -24,8 +24,8 @@ def prune(region: Region, outside: list[Value] | None = None) -> None:
         if op.prim in WRITES:
             needs.append(((aliases.root(op.args[0]),), op))
         elif op.prim in TAPE_ACCESS:
-            slots[op.args[1].value].append(op)
-        elif not is_view(op) and op.prim not in (primitives.shape_of, len) and not op.regions:
+            slots[slot_of(op)].append(op)
+        elif not is_view(op) and op.prim not in MEASURES and not op.regions:
             needs += [(op, (aliases.root(arg),)) for arg in op.args if isinstance(arg.type, Array)]
         if op.prim in WRITES:
             needs += [(op, (aliases.root(arg),)) for arg in op.args[1:] if isinstance(arg.type, Array)]
@@ -38,7 +38,7 @@ def prune(region: Region, outside: list[Value] | None = None) -> None:
         if op.prim in WRITES:
             return op.derived and aliases.root(op.args[0]) not in visible
         if op.prim in TAPE_ACCESS:
-            return len(slots[op.args[1].value]) > 1  # type: ignore[union-attr]
+            return len(slots[slot_of(op)]) > 1
         return op.prim not in (intrinsics.external, primitives.silence) and not may_raise(op)
 
     remove_dead_code(region, removable, needs)
@@ -51,7 +51,7 @@ def hoist(region: Region) -> None:
     def is_invariant(op: Op, inside: set[Value]) -> bool:
         if not is_pure(op) or may_raise(op) or not op.results or not inside.isdisjoint(op.args):
             return False
-        if is_view(op) or op.prim in (primitives.shape_of, len):
+        if is_view(op) or op.prim in MEASURES:
             return is_safe_anywhere(op)
         changes = any(isinstance(each.type, Array) and aliases.is_written(each) for each in (*op.args, op.result))
         return not changes and is_safe_anywhere(op) and aliases.root(op.result) not in returned
@@ -85,32 +85,36 @@ def elide_copies(region: Region) -> None:
     """Use the original in place of a copy that is used up before the original next changes."""
     aliases = Aliases(region)
     for body in reachable(region):
-        uses: dict[Operand, int] = defaultdict(int)
-        for value in body.used():
-            uses[value] += 1
+        uses = Counter(body.used())
         originals: dict[Value, Operand] = {}
         for each in body.regions():
-            waiting: dict[Operand, tuple[Operand, int]] = {}
-            for op in each.ops:
-                for arg in op.args if is_pure(op) and not is_view(op) or op.prim in WRITES else ():
-                    if arg in waiting and (
-                        op.prim not in WRITES or aliases.root(op.args[0]) != aliases.root(waiting[arg][0])
-                    ):
-                        source, left = waiting.pop(arg)
-                        if left > 1:
-                            waiting[arg] = source, left - 1
-                        else:
-                            originals[arg] = source  # type: ignore[index]
-                if waiting and (written := aliases.written_by(op)):
-                    waiting = {copy: entry for copy, entry in waiting.items() if aliases.root(entry[0]) not in written}
-                if (
-                    op.prim is np.ndarray.copy
-                    and op.derived
-                    and not aliases.is_written(op.result)
-                    and op.args[0] not in waiting
-                ):
-                    waiting[op.result] = originals.get(op.args[0], op.args[0]), uses[op.result]  # type: ignore[arg-type]
+            find_needless_copies(each, aliases, uses, originals)
         substitute(body, originals)
+
+
+def find_needless_copies(
+    region: Region, aliases: Aliases, uses: Counter[Value], originals: dict[Value, Operand]
+) -> None:
+    """Add to `originals` the copies that are made and used up among the region's own operations."""
+    waiting: dict[Value, tuple[Operand, int]] = {}  # each copy's original, and how many uses are still to come
+    for op in region.ops:
+        only_reads = op.prim in WRITES or is_pure(op) and not is_view(op)
+        for arg in op.args:
+            if not only_reads or not isinstance(arg, Value) or arg not in waiting:
+                continue
+            source, left = waiting[arg]
+            if op.prim in WRITES and aliases.root(op.args[0]) is aliases.root(source):
+                continue
+            waiting[arg] = source, left - 1
+            if left <= 1:
+                del waiting[arg]
+                originals[arg] = source
+        if waiting and (written := aliases.written_by(op)):
+            waiting = {copy: entry for copy, entry in waiting.items() if aliases.root(entry[0]) not in written}
+        is_own_copy = op.prim is np.ndarray.copy and op.derived
+        if is_own_copy and not aliases.is_written(op.result) and op.args[0] not in waiting:
+            source = op.args[0]
+            waiting[op.result] = originals.get(source, source) if isinstance(source, Value) else source, uses[op.result]
 
 
 def optimise(region: Region) -> None:

@@ -6,15 +6,15 @@ from collections.abc import Hashable
 from typing import Any
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import is_elementwise, is_pure, is_view
-from ssagrad.analysis.emitter import Emitter, fold, number
+from ssagrad.analysis.effects import MEASURES, is_elementwise, is_pure, is_view
+from ssagrad.analysis.emitter import Emitter, fold, is_literal, number
 from ssagrad.analysis.inference import constant_key
 from ssagrad.analysis.shapes import Shapes
 from ssagrad.ir.nodes import Const, Form, Op, Operand, Region, Value, reachable
 from ssagrad.ir.types import Array, Scalar, kind_of
 from ssagrad.runtime import intrinsics, primitives
 
-OPPOSITES = {
+OPPOSITES: dict[Any, Any] = {
     operator.add: operator.sub,
     operator.sub: operator.add,
     primitives.add_to: primitives.subtract_from,
@@ -66,11 +66,10 @@ class Simplifier(Emitter):
                 self.shapes.add(op)
 
     def control(self, op: Op, known: ChainMap) -> None:
-        for carried, result, first, following in (
-            zip(op.carried, op.results, op.initial, op.following) if op.is_loop else ()
-        ):
-            if following is carried or operand_key(self.replaced.get(following, following)) == operand_key(first):
-                self.replaced[carried] = self.replaced[result] = first
+        if op.is_loop:
+            for carried, result, first, following in zip(op.carried, op.results, op.initial, op.following):
+                if following is carried or operand_key(self.replaced.get(following, following)) == operand_key(first):
+                    self.replaced[carried] = self.replaced[result] = first
         for region in op.regions:
             self.visit(region, known.new_child())
         if op.prim is Form.IF:
@@ -86,49 +85,41 @@ class Simplifier(Emitter):
         self.loc, self.derived = op.loc, op.derived
         if op.derived:
             self.absorb_negation(op)
-        if not is_pure(op) or len(op.results) != 1:
+        if not is_pure(op) or len(op.results) != 1 or self.depends_on_memory(op):
             return False
-        result = op.result
-        is_own = (
-            isinstance(result.type, Array)
-            and not is_view(op)
-            and (self.changes(result) or self.aliases.root(result) in self.returned)
-        )
-        reads_changing = (
-            op.prim not in (primitives.shape_of, len) and not is_view(op) and any(map(self.changes, op.args))
-        )
-        simpler = None if is_own or reads_changing else self.algebra(op)
-        if simpler is None and not is_own and not reads_changing:
-            key = op.prim, op.keywords, *map(operand_key, op.args)
-            simpler = known.get(key)
-            known.setdefault(key, result)
-        if simpler is not None:
-            self.replace(result, simpler)
-        return simpler is not None
+        simpler = self.algebra(op)
+        if simpler is None:
+            simpler = known.setdefault((op.prim, op.keywords, *map(operand_key, op.args)), op.result)
+        if simpler is op.result:
+            return False
+        self.replace(op.result, simpler)
+        return True
+
+    def depends_on_memory(self, op: Op) -> bool:
+        """Whether an operation reads an array that changes, or gives one that must have memory of its own."""
+        if is_view(op):
+            return False
+        is_returned = isinstance(op.result.type, Array) and self.aliases.root(op.result) in self.returned
+        reads_changing = op.prim not in MEASURES and any(map(self.changes, op.args))
+        return is_returned or reads_changing or self.changes(op.result)
 
     def made_by(self, value: Operand, prim: Any) -> list[Operand] | None:
         """The arguments of the call of `prim` that gave `value`, if they are still what they were then."""
         op = self.definitions.get(value)
-        usable = (
-            op is not None and op.prim is prim and not op.keywords and not any(map(self.changes, [value, *op.args]))
-        )
-        return op.args if usable else None  # type: ignore[union-attr]
+        if op is None or op.prim is not prim or op.keywords or any(map(self.changes, [value, *op.args])):
+            return None
+        return op.args
 
     def absorb_negation(self, op: Op) -> None:
         if op.prim is operator.add and self.made_by(op.args[0], operator.neg):
             op.args.reverse()
-        if (
-            op.prim in OPPOSITES
-            and (negated := self.made_by(op.args[-1], operator.neg))
-            and kind_of(negated[0].type) in "fc"
-        ):
+        negated = self.made_by(op.args[-1], operator.neg) if op.prim in OPPOSITES else None
+        if negated and kind_of(negated[0].type) in "fc":
             op.prim, op.args[-1] = OPPOSITES[op.prim], negated[0]
 
     def algebra(self, op: Op) -> Operand | None:
         prim, args = op.prim, op.args
-        if all(isinstance(arg, Const) and not isinstance(arg.type, Array) for arg in args) and (
-            folded := fold(prim, args, op.keywords)
-        ):
+        if all(map(is_literal, args)) and (folded := fold(prim, args, op.keywords)):
             return folded
         if prim is operator.getitem and (items := self.made_by(args[0], intrinsics.make_tuple)):
             return items[number(args[1])]
@@ -141,22 +132,18 @@ class Simplifier(Emitter):
         if is_elementwise(op) and len(args) == 2:
             self.use_unspread(op)
         simpler = self.simplify(prim, args)
-        return (
-            simpler if simpler is None or isinstance(simpler.type, Scalar) or simpler.type == op.result.type else None
-        )
+        if simpler is not None and (isinstance(simpler.type, Scalar) or simpler.type == op.result.type):
+            return simpler
+        return None
 
     def use_unspread(self, op: Op) -> None:
         """An operand that was spread to the shape of the other one would be broadcast to it anyway."""
         for position, other in ((0, op.args[1]), (1, op.args[0])):
             source = self.made_by(op.args[position], primitives.spread)
-            if (
-                source
-                and isinstance(other.type, Array)
-                and self.shapes.root(other) is self.shapes.measured.get(source[1])
-            ):
-                if other.type == op.result.type:
-                    op.args[position] = source[0]
-                    return
+            is_like_result = isinstance(other.type, Array) and other.type == op.result.type
+            if source and is_like_result and self.shapes.root(other) is self.shapes.measured.get(source[1]):
+                op.args[position] = source[0]
+                return
 
 
 def simplify(region: Region) -> None:

@@ -8,19 +8,21 @@ import itertools
 import math
 import operator
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.effects import all_ops, all_regions
 from ssagrad.analysis.emitter import number
+from ssagrad.analysis.inference import is_double
 from ssagrad.ir.builder import Builder, copy_function
 from ssagrad.ir.nodes import TRUE, Const, Form, Function, Region, Value, reachable
-from ssagrad.ir.types import BOOL, Array, Scalar, kind_of
+from ssagrad.ir.types import BOOL, Array, kind_of
 from ssagrad.optimize.cleanup import optimise
 from ssagrad.runtime import intrinsics, primitives
 
-PLAIN = {
+PLAIN: dict[Any, Any] = {
     primitives.scale: operator.mul,
     primitives.scale_matmul: operator.matmul,
     primitives.divide: operator.truediv,
@@ -36,15 +38,12 @@ def needs_care(function: Function) -> bool:
 def divide_directly(body: Region) -> None:
     """`d * (1 / b)` as `d / b`. Native code is better off with the reciprocal, which does not wait for `d`."""
     uses = Counter(value for each in reachable(body) for value in each.used())
-    for region in (inner for each in reachable(body) for inner in each.regions()):
+    for region in all_regions(body):
         for first, second in itertools.pairwise(region.ops):
             is_reciprocal = first.prim is operator.truediv and first.derived and number(first.args[0]) == 1
-            if (
-                is_reciprocal
-                and second.prim is operator.mul
-                and second.args[1] is first.result
-                and uses[first.result] == 1
-            ):
+            if not is_reciprocal or second.prim is not operator.mul:
+                continue
+            if second.args[1] is first.result and uses[first.result] == 1:
                 second.prim, second.args[1] = operator.truediv, first.args[1]
 
 
@@ -55,13 +54,7 @@ def speculate(function: Function, for_python: bool = True) -> Function:
         op.prim = PLAIN.get(op.prim, op.prim)
         if op.prim is primitives.usually:
             op.prim, op.args = intrinsics.identity, [TRUE]
-        elif (
-            for_python
-            and op.derived
-            and op.prim in ON_SCALARS
-            and isinstance(op.result.type, Scalar)
-            and op.result.type.dtype == float
-        ):
+        elif for_python and op.derived and op.prim in ON_SCALARS and is_double(op.result.type):
             op.prim = ON_SCALARS[op.prim]
     builder = Builder(body, derived=True)
     aliases = Aliases(body)

@@ -11,13 +11,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import TOTAL, is_pure, is_view
+from ssagrad.analysis.effects import MEASURES, TOTAL, all_ops, all_regions, is_pure, is_view
 from ssagrad.ir.builder import Copier, substitute
-from ssagrad.ir.nodes import Const, Function, Op, Operand, Region, Slot, Value, callees, reachable
+from ssagrad.ir.nodes import Const, Function, Op, Operand, Region, Slot, Value, callees
 from ssagrad.ir.types import Array, kind_of
 from ssagrad.runtime import intrinsics, primitives
 
-MEASURES = (primitives.shape_of, len)
 # Arithmetic that native code does faster than it reads the result back from memory.
 CHEAP = TOTAL | {
     operator.truediv,
@@ -44,12 +43,14 @@ class Planner:
         self.mirror, self.aliases, self.frugal = mirror, aliases, frugal
         self.definitions = {result: op for op in mirror.forward.ops for result in op.results}
         self.order = {value: k for k, value in enumerate([*mirror.forward.params, *self.definitions])}
-        self.needed = sorted(
-            {value for value in mirror.reverse.used() if self.is_local(value)}, key=self.order.__getitem__
-        )
+        needed = {value for value in mirror.reverse.used() if self.is_local(value)}
+        self.needed = sorted(needed, key=self.order.__getitem__)
 
     def is_local(self, value: Operand) -> bool:
         return value in self.order and value not in self.mirror.replayed
+
+    def local_args(self, value: Value) -> list[Value]:
+        return [arg for arg in self.definitions[value].args if isinstance(arg, Value) and self.is_local(arg)]
 
     def can_repeat(self, value: Value) -> bool:
         op = self.definitions.get(value)
@@ -60,12 +61,8 @@ class Planner:
         arrays = [arg for arg in op.args if isinstance(arg.type, Array)]
         if self.aliases.is_written(value) or not all(self.aliases.is_settled(array, op) for array in arrays):
             return False
-        if (
-            op.prim in (slice, range, intrinsics.make_tuple)
-            or op.prim in CHEAP
-            and not arrays
-            and kind_of(value.type) == "i"
-        ):
+        is_counting = op.prim in CHEAP and not arrays and kind_of(value.type) == "i"
+        if is_counting or op.prim in (slice, range, intrinsics.make_tuple):
             return True
         is_dot = op.prim is operator.matmul and not isinstance(value.type, Array)
         is_small_power = op.prim is operator.pow and isinstance(op.args[1], Const) and op.args[1].value in (2, 3, 4)
@@ -75,14 +72,13 @@ class Planner:
         """What to save besides `saved`: each needed value that does not follow from earlier ones."""
         kept, wanted, available = [], set(self.needed), set(saved)
         for value in self.order:
-            if value not in available and self.is_local(value):
-                if self.can_repeat(value) and all(
-                    arg in available or not self.is_local(arg) for arg in self.definitions[value].args
-                ):
-                    available.add(value)
-                elif value in wanted:
-                    kept.append(value)
-                    available.add(value)
+            if value in available or not self.is_local(value):
+                continue
+            if self.can_repeat(value) and available.issuperset(self.local_args(value)):
+                available.add(value)
+            elif value in wanted:
+                kept.append(value)
+                available.add(value)
         return kept
 
     def sources(self, through_measures: bool = False, stop: Iterable[Value] = ()) -> tuple[list[Value], set[Op]]:
@@ -90,14 +86,14 @@ class Planner:
         roots, ops, pending, seen, stop = [], set(), list(self.needed), set(), set(stop)
         while pending:
             value = pending.pop()
-            if value in seen or not self.is_local(value):
+            if value in seen:
                 continue
             seen.add(value)
             if value in stop or not self.can_repeat(value):
                 roots.append(value)
             elif through_measures or self.definitions[value].prim not in MEASURES:
                 ops.add(self.definitions[value])
-                pending += self.definitions[value].args  # type: ignore[arg-type]
+                pending += self.local_args(value)
         return sorted(roots, key=self.order.__getitem__), ops
 
     def choose(self) -> tuple[list[Value], set[Op]]:
@@ -137,7 +133,7 @@ def resolve(mirror: Mirror, aliases: Aliases, tape: Value, frugal: bool) -> None
 def store(program: Region, mirrors: list[Mirror], tape: Value, frugal: bool, exposed: Iterable[Operand] = ()) -> None:
     """Resolve `mirrors`, which are listed innermost first. `frugal` trades arithmetic for memory."""
     aliases = Aliases(program, exposed)
-    alive = {id(region) for body in reachable(program) for region in body.regions()}
+    alive = {id(region) for region in all_regions(program)}
     for mirror in mirrors:
         if id(mirror.reverse) in alive:
             resolve(mirror, aliases, tape, frugal)
@@ -147,15 +143,16 @@ def store(program: Region, mirrors: list[Mirror], tape: Value, frugal: bool, exp
 def close_over(program: Region) -> None:
     """Pass to each callee the values that it uses from outside itself."""
     functions = callees(program)
-    calls = [op for body in reachable(program) for op in body.walk() if isinstance(op.prim, Function)]
+    calls = [(op, op.prim) for op in all_ops(program) if isinstance(op.prim, Function)]
     extra: dict[Function, list[Value]] = {function: [] for function in functions}
-    while fresh := {
-        f: free for f in functions if (free := [value for value in f.body.free() if value not in extra[f]])
-    }:
+    while True:
+        fresh = {each: [value for value in each.body.free() if value not in extra[each]] for each in functions}
+        if not any(fresh.values()):
+            break
         for function, free in fresh.items():
             extra[function] += free
-        for op in calls:
-            op.args += fresh.get(op.prim, [])  # type: ignore[arg-type]
+        for op, function in calls:
+            op.args += fresh[function]
     for function, free in extra.items():
         copier = Copier()
         params = copier.define(free)
