@@ -12,7 +12,13 @@ import numpy as np
 
 from ssagrad.analysis.activity import pulls_of
 from ssagrad.analysis.effects import WRITES, rule_of
-from ssagrad.autodiff.linear import Transform, derivative_name, derivative_type
+from ssagrad.autodiff.linear import (
+    Transform,
+    derivative_phis,
+    derivative_type,
+    has_elementwise_rule,
+    named_after,
+)
 from ssagrad.autodiff.sweeps import inline_pullback, splice
 from ssagrad.ir.nodes import Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import Array, kind_of
@@ -29,8 +35,9 @@ class Tangents(Transform):
 
     def define(self, values: Sequence[Value]) -> list[Value]:
         wanted = [value for value in values if value in self.active]
-        self.tangents.update({value: Value(derivative_name(value), derivative_type(value)) for value in wanted})
-        return [self.tangents[value] for value in wanted]  # type: ignore[misc]
+        tangents = derivative_phis(wanted)
+        self.tangents.update(zip(wanted, tangents))
+        return tangents
 
     def of(self, value: Operand) -> Operand:
         return self.tangents.get(value) or self.zero(value)
@@ -62,7 +69,8 @@ class Tangents(Transform):
             op.args += self.given(op.args, op.args)
         elif op.prim is not Form.IF and op.prim is not intrinsics.pop:
             self.code.region.ops.append(op)
-            return self.call(op)
+            self.call(op)
+            return
         for region in op.regions:
             self.transform(region, results)
         op.results += self.define(results)
@@ -92,24 +100,20 @@ class Tangents(Transform):
                 total = code.apply(operator.add, total, term)
         if isinstance(result.type, Array):
             covered = {self.shapes.root(op.args[pull.position]) for pull in pulls}
-            if rule_of(op).elementwise and any(
-                isinstance(arg.type, Array) and self.shapes.root(arg) not in covered for arg in op.args
-            ):  # type: ignore[union-attr]
+            operands = {self.shapes.root(arg) for arg in op.args if isinstance(arg.type, Array)}
+            if has_elementwise_rule(op) and not operands <= covered:
                 total = code.apply(primitives.spread, total, self.shape(result))
             elif any(map(self.in_memory, (result, *op.args))):
                 total = code.copy(total)  # it may be the very tangent of an argument
-        self.tangents[result] = tangent = self.fit(total, result)
-        if isinstance(tangent, Value) and not tangent.name:
-            tangent.name = derivative_name(result)
+        self.tangents[result] = named_after(result, self.fit(total, result))
 
     def term(self, op: Op, pull: Pull) -> Operand:
         code, rule, tangent = self.code, rule_of(op), self.tangents[op.args[pull.position]]
         assert rule is not None
         if rule.linear:
             prim = primitives.scale_matmul if op.prim in (operator.matmul, np.matmul) else op.prim
-            return code.apply(
-                prim, *op.args[: pull.position], tangent, *op.args[pull.position + 1 :], keywords=op.keywords
-            )
+            args = [tangent if k == pull.position else arg for k, arg in enumerate(op.args)]
+            return code.apply(prim, *args, keywords=op.keywords)
         held = [self.read(op, read) for read in pull.reads]
         if rule.elementwise:
             return code.apply(primitives.scale, tangent, code.compute(pull.function, *held))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ssagrad.analysis.activity import find_active
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import is_view
+from ssagrad.analysis.effects import is_view, rule_of
 from ssagrad.analysis.emitter import Emitter
 from ssagrad.analysis.inference import Untypable
 from ssagrad.analysis.shapes import Shapes
@@ -21,13 +21,8 @@ from ssagrad.runtime.surgery import stop_gradient
 
 REAL = Scalar(frozenset({float, np.float64}))
 COMPLEX = Scalar(frozenset({complex, np.complex128}))
-ALWAYS_VIEWS = (
-    operator.getitem,
-    np.transpose,
-    np.real,
-    np.imag,
-    diagonal_view,
-)  # unlike `reshape`, whatever the layout
+# Unlike `reshape`, these give views whatever the layout.
+ALWAYS_VIEWS = (operator.getitem, np.transpose, np.real, np.imag, diagonal_view)
 
 
 class Compiler(Emitter):
@@ -45,6 +40,22 @@ def derivative_name(value: Operand) -> str:
     return f"d_{value.name}" if isinstance(value, Value) and value.name else ""
 
 
+def named_after(value: Operand, derivative: Operand) -> Operand:
+    """Name the derivative of `value`, unless it has a name."""
+    if isinstance(derivative, Value) and not derivative.name:
+        derivative.name = derivative_name(value)
+    return derivative
+
+
+def derivative_phis(values: Iterable[Operand]) -> list[Value]:
+    return [Value(derivative_name(value), derivative_type(value)) for value in values]
+
+
+def has_elementwise_rule(op: Op) -> bool:
+    rule = rule_of(op)
+    return rule is not None and rule.elementwise
+
+
 class Transform:
     def __init__(self, code: Any, region: Region, inputs: Iterable[Value], exposed: Iterable[Operand] = ()) -> None:
         self.code: Compiler = code
@@ -52,9 +63,8 @@ class Transform:
         self.active = find_active(region, inputs, self.aliases)
 
     def in_memory(self, value: Operand) -> bool:
-        """Whether the derivative of an array must be memory too, which follows it through views, phi nodes and calls."""
-        shared = self.aliases.is_written(value) or self.aliases.root(value) in self.aliases.passed
-        return value in self.active and isinstance(value.type, Array) and shared
+        """Whether an array's derivative must be memory too, which follows it through views, phi nodes and calls."""
+        return value in self.active and isinstance(value.type, Array) and self.aliases.is_shared(value)
 
     def mirrors(self, op: Op) -> bool:
         """Whether the same operation on the derivative of its argument gives a view that stands for its result."""
@@ -76,13 +86,11 @@ class Transform:
 
     def read(self, op: Op, read: Read) -> Operand:
         """What a pull asks for."""
-        source = (
-            Const(read.source.value)
-            if type(read.source) is not int
-            else op.result
-            if read.source < 0
-            else op.args[read.source]
-        )
+        source: Operand
+        if isinstance(read.source, int):
+            source = op.result if read.source < 0 else op.args[read.source]
+        else:
+            source = Const(read.source.value)
         return self.shape(source) if read.shape_only else source
 
     def conjugate(self, value: Operand) -> Operand:
@@ -100,8 +108,6 @@ class Transform:
             return code.apply(np.sum, derivative) if isinstance(derivative.type, Array) else derivative
         if not isinstance(derivative.type, Array):
             derivative = code.apply(primitives.spread, derivative, ())
-        return (
-            derivative
-            if derivative.type == value.type
-            else code.apply(primitives.convert, derivative, value.type.dtype)
-        )
+        if derivative.type == value.type:
+            return derivative
+        return code.apply(primitives.convert, derivative, value.type.dtype)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.autodiff.linear import derivative_name, derivative_type
+from ssagrad.autodiff.linear import derivative_phis
 from ssagrad.autodiff.reverse import Reversal
 from ssagrad.ir.builder import substitute
 from ssagrad.ir.nodes import Form, Op, Operand, Region, Value
@@ -37,32 +37,23 @@ def make_sweeps(
     optimise(region)
     derived, code.derived, loc = code.derived, True, code.loc
     reversal = Reversal(code, region, inputs, region.params if given_shadows else ())
-    shadowed = [
-        param for param in region.params if given_shadows and param in reversal.active and isinstance(param.type, Array)
-    ]
-    reversal.shadows.update({param: Value(derivative_name(param), param.type) for param in shadowed})
+    arrays = [param for param in region.params if param in reversal.active and isinstance(param.type, Array)]
+    shadowed = arrays if given_shadows else []
+    shadows = derivative_phis(shadowed)
+    reversal.shadows.update(zip(shadowed, shadows))
     reversal.buffered -= set(region.free())
     reversal.forward(region, given=region.free())
-    region.params += [reversal.shadows[param] for param in shadowed]  # type: ignore[misc]
-    seeds = [Value(derivative_name(region.results[k]), derivative_type(region.results[k])) for k in outputs]
+    region.params += shadows
+    seeds = derivative_phis(region.results[k] for k in outputs)
     wanted = [value for value in inputs if value not in shadowed]
 
     def cotangents() -> list[Operand]:
-        return [
-            reversal.shadows[value] if value in reversal.shadows else reversal.take_all(value, region)
-            for value in wanted
-        ]
+        return [reversal.shadows.get(value) or reversal.take_all(value, region) for value in wanted]
 
     reverse = reversal.reverse(region, seeds, zip([region.results[k] for k in outputs], seeds), cotangents)
     code.derived, code.loc = derived, loc
-    return Sweeps(
-        region,
-        reverse,
-        shadowed,
-        [Value("tape", TAPE), *reversal.tapes.values()],
-        reversal.mirrored,
-        reversal.shadows_in_forward,
-    )
+    tapes = [Value("tape", TAPE), *reversal.tapes.values()]
+    return Sweeps(region, reverse, shadowed, tapes, reversal.mirrored, reversal.shadows_in_forward)
 
 
 def new_tapes(sweeps: Sweeps) -> list[Op]:

@@ -20,16 +20,18 @@ from ssagrad.runtime.origins import is_own_module
 ITERATOR_MAKERS = {"range", "zip", "enumerate", "reversed"}
 
 
+def global_name(op: Op) -> str | None:
+    """The global that an operation loads, if it loads one."""
+    return op.args[1].value if op.prim is intrinsics.load_global and isinstance(op.args[1], Const) else None
+
+
 def iterator_setup(region: Region, position: int) -> list[Op]:
     """The calls such as `zip(a, b)` just before a loop that make its iterable. They belong with the loop."""
-    loop, taken = region.ops[position], []  # type: ignore[var-annotated]
-    wanted = set(loop.args[: loop.prim is Form.FOR])
-    makers = {
-        op.result
-        for op in region.ops[max(position - 40, 0) : position]
-        if op.prim is intrinsics.load_global and op.args[1].value in ITERATOR_MAKERS
-    }  # type: ignore[union-attr]
-    for op in reversed(region.ops[:position][-8:]):
+    loop, before = region.ops[position], region.ops[max(position - 40, 0) : position]
+    wanted = {loop.args[0]} if loop.prim is Form.FOR else set()
+    makers = {op.result for op in before if global_name(op) in ITERATOR_MAKERS}
+    taken: list[Op] = []
+    for op in reversed(before[-8:]):
         if op.prim is not operator.call or op.result not in wanted or op.result.name or op.args[0] not in makers:
             break
         taken.insert(0, op)
@@ -50,15 +52,15 @@ class TwinBuilder(Builder):
         super().__init__()
         self.make_procedure, self.own_loop = make_procedure, own_loop
         self.sweep = Value("sweep")
-        self.pairs: dict[Operand, tuple[Operand, Operand]] = {}
+        self.pairs: dict[Operand, tuple[Value, Operand]] = {}
 
     def flat(self, operands: Sequence[Operand]) -> list[Operand]:
         return [part for each in operands for part in self.pairs.get(each, (each, NONE))]
 
     def define(self, values: Sequence[Value]) -> list[Value]:
-        for value in values:
-            self.pairs[value] = Value(value.name), Value(f"s_{value.name}" if value.name else "s")
-        return self.flat(values)  # type: ignore[return-value]
+        pairs = [(Value(value.name), Value(f"s_{value.name}" if value.name else "s")) for value in values]
+        self.pairs.update(zip(values, pairs))
+        return [part for pair in pairs for part in pair]
 
     def transform(self, source: Region, params: list[Value], start: Callable[[], object] = lambda: None) -> Region:
         with self.inside(Region(params)) as region:
@@ -81,19 +83,19 @@ class TwinBuilder(Builder):
         return region
 
     def is_outlined(self, op: Op) -> bool:
-        return (
-            op.is_loop
-            and op is not self.own_loop
-            and all(inner.prim is not Form.YIELD for inner in op.regions[0].walk())
-        )
+        if not op.is_loop or op is self.own_loop:
+            return False
+        return all(inner.prim is not Form.YIELD for inner in op.regions[0].walk())
 
     def loop(self, op: Op) -> None:
         body, args, params, item = op.regions[0], self.flat(op.initial), self.define(op.carried), Value("pair")
         if op.prim is Form.FOR:
             args.insert(0, self.emit(iterators.iterate, self.sweep, *self.flat(op.args[:1])))
-            region = self.transform(
-                body, [item, *params], lambda: self.add(intrinsics.identity, [item], self.define(body.params[:1]))
-            )
+
+            def unpack() -> None:
+                self.add(intrinsics.identity, [item], self.define(body.params[:1]))
+
+            region = self.transform(body, [item, *params], unpack)
         else:
             region = self.transform(body, params)
         del region.results[1]  # whether to stop has no shadow
@@ -125,7 +127,7 @@ class TwinBuilder(Builder):
 
     def constants(self, values: Sequence[Value]) -> list[Value]:
         self.pairs.update({value: (Value(value.name), NONE) for value in values})
-        return self.flat(values)[::2]  # type: ignore[return-value]
+        return [self.pairs[value][0] for value in values]
 
     def call(self, args: list[Any], op: Op) -> None:
         method = self.emit(getattr, self.sweep, "call_with")
@@ -139,7 +141,7 @@ def with_fixed_globals(function: Function, namespace: dict[str, Any]) -> Functio
         for op in list(region.ops):
             owner = known.get(op.args[0]) if op.prim is getattr else None
             if op.prim is intrinsics.load_global:
-                scope = namespace if op.args[1].value in namespace else vars(builtins)  # type: ignore[union-attr]
+                scope = namespace if global_name(op) in namespace else vars(builtins)
             elif owner and isinstance(owner.value, types.ModuleType) and is_own_module(owner.value.__name__):
                 scope = vars(owner.value)
             else:
