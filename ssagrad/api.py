@@ -129,11 +129,9 @@ class Differentiable(Generic[P, R]):
 
     def __get__(self, instance: Any, owner: type | None = None) -> "Differentiable[..., R]":
         """As a method, its positions count from the parameter after `self`."""
-        return (
-            self
-            if instance is None
-            else Differentiable(types.MethodType(self.function, instance), self.wrt, self.backend)
-        )
+        if instance is None:
+            return self
+        return Differentiable(types.MethodType(self.function, instance), self.wrt, self.backend)
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("__name__", "__qualname__", "__wrapped__"):
@@ -141,11 +139,9 @@ class Differentiable(Generic[P, R]):
         return self.function if name == "__wrapped__" else getattr(self.function, name)
 
     def __reduce__(self) -> Any:
-        return (
-            self.__qualname__
-            if found_by_name(self) is self
-            else (Differentiable, (self.function, self.wrt, self.backend))
-        )
+        if found_by_name(self) is self:
+            return self.__qualname__
+        return Differentiable, (self.function, self.wrt, self.backend)
 
     def __repr__(self) -> str:
         return f"<differentiable {self.function!r}>"

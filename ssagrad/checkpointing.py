@@ -14,7 +14,7 @@ import numpy as np
 from ssagrad import pipeline
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir.builder import copy_function
-from ssagrad.ir.nodes import Const, Form, Function, Op, Region, Value
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import INT, RANGE
 from ssagrad.kernels import Kernel
 from ssagrad.recomputation import Recomputation, Snapshot
@@ -34,26 +34,34 @@ def first_part(count: int, spare: int) -> int:
     return max(1, count - math.comb(spare + repeats, repeats))
 
 
+def take_seed(shadow: Any) -> Any:
+    """The cotangent of a result. An array's shadow is emptied: it may be that of an input, which is added to next."""
+    if type(shadow) is not np.ndarray:
+        return 0.0 if shadow is None else cotangent_in(shadow)
+    seed = np.copy(shadow)
+    shadow[...] = 0
+    return seed
+
+
 class CheckpointedLoop:
-    """A unit for an outlined loop over `checkpointed(...)`. The chunk function takes `(start, stop, *state, *fixed)`."""
+    """A unit for an outlined loop over `checkpointed(...)`. A chunk takes `(start, stop, *state, *fixed)`."""
 
     def __init__(self, typed: Specialisation, signature: Signature, step: int, backend: str) -> None:
         body = copy_function(typed.function).body
         loop = body.ops[-1]
-        if (
-            loop.prim is not Form.FOR
-            or not isinstance(loop.regions[0].results[0], Const)
-            or loop.regions[0].results[0].value
-        ):
+        stop = loop.regions[0].results[0] if loop.prim is Form.FOR else None
+        if not isinstance(stop, Const) or stop.value:
             raise Untypable("it may stop early")
         free = loop.regions[0].free()
-        if any(value not in body.params for value in free) or any(value not in loop.results for value in body.results):
+        param_positions: dict[Operand, int] = {value: k for k, value in enumerate(body.params)}
+        result_positions: dict[Operand, int] = {value: k for k, value in enumerate(loop.results)}
+        if not param_positions.keys() >= set(free) or not result_positions.keys() >= set(body.results):
             raise Untypable("its state cannot be told apart")
         self.signature, self.step = signature, step
-        self.fixed = [body.params.index(value) for value in free]
-        self.initial = [body.params.index(each) if each in body.params else None for each in loop.initial]  # type: ignore[arg-type]
+        self.fixed = [param_positions[value] for value in free]
+        self.initial = [param_positions.get(value) for value in loop.initial]
         self.start = Kernel(Function("start", Region(body.params, body.ops[:-1], list(loop.initial))), "python")
-        self.outputs = [loop.results.index(value) for value in body.results]  # type: ignore[arg-type]
+        self.outputs = [result_positions[value] for value in body.results]
         state = [Value(value.name, value.type) for value in loop.carried]
         bounds, steps = [Value("start", INT), Value("stop", INT)], Value("", RANGE)
         ops = [
@@ -61,11 +69,8 @@ class CheckpointedLoop:
             Op(Form.FOR, [steps, *state], loop.results, loop.regions, loc=loop.loc),
         ]
         chunk = copy_function(Function(typed.function.name, Region([*bounds, *state, *free], ops, list(loop.results))))
-        active = [
-            k + 2
-            for k, source in enumerate([*self.initial, *self.fixed])
-            if source in (*signature.shadowed, *signature.numbers)
-        ]
+        given = {*signature.shadowed, *signature.numbers}
+        active = [k + 2 for k, source in enumerate([*self.initial, *self.fixed]) if source in given]
         active += [k + 2 for k in pipeline.roles_of(chunk, active, False).seeded]  # each chunk's results feed the next
         self.roles = pipeline.roles_of(chunk, active, signature.writes_back)
         self.forward = Kernel(pipeline.optimised(chunk), backend, signature.writes_back)
@@ -79,30 +84,25 @@ class CheckpointedLoop:
         if not steps.steps or self.is_tangled([0, 0, *state, *fixed]):
             return None
         self.signature.array_shadows(sweep, inputs, shadows)
-        run = Run(
-            self,
-            sweep,
-            steps,
-            [*state, *fixed],
-            [None if k is None else shadows[k] for k in (*self.initial, *self.fixed)],
-        )
-        state = run.forward(state, fixed)
-        if state is None:
+        given = [None if k is None else shadows[k] for k in (*self.initial, *self.fixed)]
+        run = Run(self, sweep, steps, [*state, *fixed], given)
+        final = run.forward(state, fixed)
+        if final is None:
             return None
+        results = self.final_shadows(sweep, inputs, shadows, final)
+        sweep.steps.append((run.reverse, results))
+        return [final[k] for k in self.outputs], [results[k] for k in self.outputs]
+
+    def final_shadows(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any], state: list[Any]) -> list[Any]:
+        """A shadow for each value of the final state. One that is an input, or an earlier value, shares its shadow."""
         known, owners = list(inputs), list(shadows)
         for k, value in enumerate(state):
-            position = identify(value, known)
+            if (position := identify(value, known)) is not None:
+                owners.append(owners[position])
+            else:
+                owners.append(sweep.new_shadow(value) if k in self.roles.seeded else None)
             known.append(value)
-            owners.append(
-                owners[position]
-                if position is not None
-                else sweep.new_shadow(value)
-                if k in self.roles.seeded
-                else None
-            )
-        results = owners[len(inputs) :]
-        sweep.steps.append((run.reverse, results))
-        return [state[k] for k in self.outputs], [results[k] for k in self.outputs]
+        return owners[len(inputs) :]
 
     def is_tangled(self, inputs: Sequence[Any]) -> bool:
         arrays = [k for k, value in enumerate(inputs) if type(value) is np.ndarray]
@@ -120,13 +120,18 @@ class Run:
         self.size = max(1, CHUNK_BYTES // max(sum(getattr(value, "nbytes", 8) for value in changing), 32))
         self.chunks = -(-len(self.steps) // self.size)
         self.spare = (steps.snapshots or 2 * self.chunks.bit_length()) - 1
-        self.held = {
-            id(value): sweep.hold(value)
-            for k, value in enumerate(inputs)
-            if k >= loop.count and k + 2 not in loop.roles.written and type(value) is np.ndarray
-        }
+        unwritten = [value for k, value in enumerate(inputs) if k >= loop.count and k + 2 not in loop.roles.written]
+        self.held = {id(value): sweep.hold(value) for value in unwritten if type(value) is np.ndarray}
         self.held.update({id(value): value for value in self.held.values()})
         self.stored: dict[int, Snapshot] = {}
+        self.seeds: list[Any] = []  # the cotangents of the state, after the chunk that is reversed next
+        self.fixed_shadows: dict[int, Any] = {}
+
+    def keep(self, value: Any) -> Any:
+        """What a snapshot holds for `value`. All snapshots share the arrays that the loop does not write."""
+        if id(value) in self.held:
+            return self.held[id(value)]
+        return np.copy(value) if type(value) is np.ndarray else value
 
     def snapshot(self, inputs: list[Any]) -> Snapshot:
         if self.loop.is_tangled([0, 0, *inputs]):
@@ -135,16 +140,7 @@ class Run:
                 "Two variables of this checkpointed loop share memory that it writes to.",
                 "Copy one of them.",
             )
-        return self.loop.recomputation.snapshot(
-            [0, 0, *inputs],
-            lambda value: (
-                self.held[id(value)]
-                if id(value) in self.held
-                else np.copy(value)
-                if type(value) is np.ndarray
-                else value
-            ),
-        )
+        return self.loop.recomputation.snapshot([0, 0, *inputs], self.keep)
 
     def bounds(self, first: int, last: int) -> list[int]:
         part = self.steps[first * self.size : last * self.size]
@@ -174,17 +170,7 @@ class Run:
 
     def reverse(self, results: list[Any]) -> None:
         roles, count = self.loop.roles, self.loop.count
-        self.seeds = []
-        for k in roles.seeded:  # a result may be one of the inputs, whose shadow is about to be added to
-            self.seeds.append(
-                np.copy(results[k])
-                if type(results[k]) is np.ndarray
-                else 0.0
-                if results[k] is None
-                else cotangent_in(results[k])
-            )
-            if type(results[k]) is np.ndarray:
-                results[k][...] = 0
+        self.seeds = [take_seed(results[k]) for k in roles.seeded]
         self.fixed_shadows = {
             k: zeros_for(self.stored[0].inputs[k]) if self.shadows[k - 2] is None else self.shadows[k - 2]
             for k in roles.shadowed
@@ -199,11 +185,13 @@ class Run:
                 spare = self.spare + 1 - len(pending)
                 middle = first + first_part(chunk + 1 - first, spare) if spare else chunk
                 first, snapshot = middle, self.advance(snapshot, first, middle)
-                pending += [(first, snapshot)] if spare else []
+                if spare:
+                    pending.append((first, snapshot))
             self.pull(snapshot, chunk)
 
     def pull(self, snapshot: Snapshot, chunk: int) -> None:
-        roles, count, inputs = self.loop.roles, self.loop.count, [*self.bounds(chunk, chunk + 1), *snapshot.inputs[2:]]
+        roles, count = self.loop.roles, self.loop.count
+        inputs: list[Any] = [*self.bounds(chunk, chunk + 1), *snapshot.inputs[2:]]
         shadows = {k: self.fixed_shadows[k] if k - 2 >= count else zeros_for(inputs[k]) for k in roles.shadowed}
         shadows |= {k: self.shadows[k - 2] for k in shadows if not chunk and self.shadows[k - 2] is not None}
         numbers = self.loop.recomputation.pull([snapshot._replace(inputs=inputs), list(shadows.values())], *self.seeds)

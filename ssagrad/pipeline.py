@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from ssagrad.analysis.activity import find_active
 from ssagrad.analysis.aliases import Aliases, flows
-from ssagrad.analysis.effects import all_ops, is_view
-from ssagrad.analysis.inference import Untypable
+from ssagrad.analysis.effects import all_ops, all_regions, follows_numpy, is_view
+from ssagrad.analysis.inference import Untypable, is_double
 from ssagrad.autodiff.forward import Tangents
 from ssagrad.autodiff.sweeps import Sweeps, fuse, make_sweeps, separate
 from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module
 from ssagrad.ir.builder import Builder, copy_function
 from ssagrad.ir.nodes import Function, Op, Region, Value, reachable
-from ssagrad.ir.types import Array, Scalar, Tuple
+from ssagrad.ir.types import Array, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.optimize.cleanup import optimise
 from ssagrad.runtime import intrinsics, primitives
@@ -30,7 +30,10 @@ def types_are_erased() -> bool:
 
 
 def reasons_to_stay_untyped() -> tuple[type[Exception], ...]:
-    """Specialising is only an optimisation, so not even a fault in it may cost the user a result. Tests are stricter."""
+    """Specialising is only an optimisation, so not even a fault in it may cost the user a result.
+
+    Under `SSAGRAD_VERIFY`, faults are raised.
+    """
     return (Untypable, RecursionError) if os.environ.get("SSAGRAD_VERIFY") else (Exception,)
 
 
@@ -41,27 +44,26 @@ def optimised(function: Function) -> Function:
     return function
 
 
+def asks_for_silence(op: Op) -> bool:
+    return any(each.prim is primitives.silence for each in all_ops(Region(ops=[op])))
+
+
+def may_warn(body: Region) -> bool:
+    has_numpy = any(follows_numpy(value.type) for each in reachable(body) for value in each.defined())
+    return has_numpy or any(op.prim in (primitives.divide, primitives.power) for op in all_ops(body))
+
+
 def for_python(function: Function) -> Function:
     """The function as it is printed. NumPy is silenced once, where the first derivative starts, if it could warn."""
     function = copy_function(function)
     body, marker = function.body, Op(primitives.silence, [], [])
-    starts = (
-        k for k, op in enumerate(body.ops) if any(each.prim is primitives.silence for each in all_ops(Region(ops=[op])))
-    )
-    start = next(starts, len(body.ops))
-    has_numpy = any(
-        isinstance(value.type, Array) or isinstance(value.type, Scalar) and value.type.is_numpy
-        for each in reachable(body)
-        for value in each.defined()
-    )
-    if start < len(body.ops) and (
-        has_numpy or any(op.prim in (primitives.divide, primitives.power) for op in all_ops(body))
-    ):
+    start = next((k for k, op in enumerate(body.ops) if asks_for_silence(op)), None)
+    if start is not None and may_warn(body):
         body.ops.insert(start, marker)
-    for region in (each for outer in reachable(body) for each in outer.regions()):
+    for region in all_regions(body):
         region.ops = [op for op in region.ops if op.prim is not primitives.silence or op is marker]
         for op in region.ops:
-            if op.prim is primitives.scale and isinstance(op.result.type, Scalar) and op.result.type.dtype == float:
+            if op.prim is primitives.scale and is_double(op.result.type):
                 op.prim = primitives.scale_numbers
     if len(body.results) < 2:
         body.results = [Builder(body, derived=True).emit(intrinsics.make_tuple, *body.results, type=Tuple(()))]

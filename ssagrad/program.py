@@ -70,9 +70,8 @@ class LiveProcedure(Procedure):
                 body = None
                 self.outcomes.append(reason.with_traceback(None))
                 if steps and sweep.mode == "reverse":
-                    warnings.warn(
-                        f"{self.function.loc}: this loop is stored, not checkpointed, because {reason}", stacklevel=2
-                    )
+                    message = f"{self.function.loc}: this loop is stored, not checkpointed, because {reason}"
+                    warnings.warn(message, stacklevel=2)
             units.append(load_entry(guards, ["sweep", *guards.parameters], body, self.function.name))
         return True
 
@@ -132,9 +131,8 @@ class Program:
         if id(code) not in self.procedures:
             with COMPILING:
                 try:
-                    self.procedures[id(code)] = LiveProcedure(
-                        self, lower(code, function.__globals__), function.__globals__.get("__name__", "")
-                    )
+                    home = function.__globals__.get("__name__", "")
+                    self.procedures[id(code)] = LiveProcedure(self, lower(code, function.__globals__), home)
                 except NoSource as error:
                     self.procedures[id(code)] = error.problem, error.remedy
                 weakref.finalize(code, self.procedures.pop, id(code), None)

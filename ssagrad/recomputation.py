@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ssagrad import pipeline
-from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.effects import all_ops, all_regions
 from ssagrad.ir.builder import copy_function
-from ssagrad.ir.nodes import Function, reachable
+from ssagrad.ir.nodes import Function
 from ssagrad.kernels import Kernel, Meter, decline
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.memory import zeros_for
@@ -30,7 +30,7 @@ class Recomputation:
 
     def __init__(self, function: Function, signature: Signature, backend: str) -> None:
         self.signature, self.quiet = signature, copy_function(function)
-        for region in (inner for body in reachable(self.quiet.body) for inner in body.regions()):
+        for region in all_regions(self.quiet.body):
             region.ops = [op for op in region.ops if op.prim is not intrinsics.external or op.results]
         self.draws = any(op.prim is intrinsics.external for op in all_ops(self.quiet.body))
         self.again = Kernel(pipeline.optimised(self.quiet), backend)
@@ -104,21 +104,21 @@ class PairKernel:
         return Kernel(self.function, "python", self.signature.writes_back)
 
     def run_python(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
-        return (
-            self.run_twice(self.plain.run, sweep, inputs, shadows)
-            if sweep.recomputes
-            else self.taped.run(sweep, inputs, shadows)
-        )
+        if sweep.recomputes:
+            return self.run_twice(self.plain.run, sweep, inputs, shadows)
+        return self.taped.run(sweep, inputs, shadows)
 
     def run_metered(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
         if not self.meter.is_hot(inputs):
             return self.run_python(sweep, inputs, shadows)
         self.native = self.meter.native(decline, inputs)
         if self.native:
-            vars(self).pop("recomputation", None)
-        self.run = (
-            self.run_native if self.native else decline if self.meter.gains_from_splitting(inputs) else self.run_python
-        )
+            vars(self).pop("recomputation", None)  # so that it is built again, as native code
+            self.run = self.run_native
+        elif self.meter.gains_from_splitting(inputs):
+            self.run = decline
+        else:
+            self.run = self.run_python
         return self.run(sweep, inputs, shadows)
 
     def run_native(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:

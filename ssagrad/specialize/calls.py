@@ -11,7 +11,7 @@ import numpy as np
 from ssagrad.analysis.emitter import fold, is_immutable
 from ssagrad.analysis.inference import Untypable, infer
 from ssagrad.ir.nodes import NONE, Const, Operand, Value
-from ssagrad.ir.types import OBJECT, Array, Numeric, Scalar, Tuple, kind_of
+from ssagrad.ir.types import OBJECT, Numeric, Scalar, Tuple, kind_of
 from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.binding import (
@@ -28,9 +28,9 @@ from ssagrad.runtime.calls import unbound_method
 from ssagrad.runtime.entries import Entry
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
 from ssagrad.specialize.guards import Guards, Source
-from ssagrad.specialize.interpreter import Interpreter
 from ssagrad.specialize.outside import is_handle
-from ssagrad.specialize.static import Bound, Closure, Items, Record, Static, is_number
+from ssagrad.specialize.recursion import Inliner
+from ssagrad.specialize.static import Bound, Closure, Items, Record, Static, is_array, is_number
 
 # Calls that the specialiser carries out itself. A handler may return NotImplemented to leave a call to its entry.
 HANDLERS: dict[int, Callable[..., Static]] = {}
@@ -44,7 +44,7 @@ def handles(*callees: Any) -> Callable[[Any], Any]:
     return register
 
 
-class Specialiser(Interpreter):
+class Specialiser(Inliner):
     def __init__(self, guards: Guards, frugal: bool = False) -> None:
         super().__init__(guards)
         self.frugal = frugal  # whether derivatives should recompute what is cheap in native code
@@ -83,10 +83,9 @@ class Specialiser(Interpreter):
         entry = find_entry(callee)
         if entry and entry.custom:
             raise Untypable(f"`{getattr(callee, '__name__', callee)}` has a rule of the user's")
-        if (handler := HANDLERS.get(id(callee))) and bind(
-            handler, [self, callee, *args], names, lambda *_: None, tuple, dict
-        ):
-            if (result := call_plainly(handler, [self, callee, *args], names)) is not NotImplemented:
+        handler, given = HANDLERS.get(id(callee)), [self, callee, *args]
+        if handler and bind(handler, given, names, lambda *_: None, tuple, dict):
+            if (result := call_plainly(handler, given, names)) is not NotImplemented:
                 return result
         if entry is None and type(callee) is types.FunctionType and is_library_function(callee):
             entry = find_entry(callee.__code__)
@@ -126,11 +125,8 @@ class Specialiser(Interpreter):
         if not entry.lazy and all(map(self.is_inert, args)):
             if any(map(self.handle_in, [Const(getattr(callee, "__self__", None)), *args[:1]])):
                 return self.call_external(callee, args, names)
-            if (
-                callee in (np.linspace, np.arange)
-                or all(isinstance(arg, Const) for arg in args)
-                and callee in (min, max, sum)
-            ):
+            are_constant = all(isinstance(arg, Const) for arg in args)
+            if callee in (np.linspace, np.arange) or are_constant and callee in (min, max, sum):
                 return self.residual(callee, args, names)
         return self.inline(self.closure_of(entry.definition), args, names)
 
@@ -152,11 +148,8 @@ class Specialiser(Interpreter):
 
     def overwrite(self, array: Any, value: Any) -> None:
         """`array[...] = value`, for an operation that NumPy does in place."""
-        if (
-            not isinstance(array.type, Array)
-            or not is_number(value)
-            or not np.can_cast(value.type.dtype, array.type.dtype, "same_kind")
-        ):
+        fits = is_array(array) and is_number(value) and np.can_cast(value.type.dtype, array.type.dtype, "same_kind")
+        if not fits:
             raise Untypable("a result does not fit the array that it is written to")
         self.call_on(operator.setitem, array, Const(...), value)
 
@@ -167,24 +160,20 @@ class Specialiser(Interpreter):
         if isinstance(value, Record) and value.cls is list:
             value = Items(tuple, tuple(self.parts(value).values()))
         if isinstance(value, Items) and value.cls in (tuple, slice):
-            return value.whole or self.apply(
-                slice if value.cls is slice else intrinsics.make_tuple, *map(self.operand, value.items)
-            )
+            make = slice if value.cls is slice else intrinsics.make_tuple
+            return value.whole or self.apply(make, *map(self.operand, value.items))
         raise Untypable("an object would have to exist at run time")
 
     def taken_apart(self, result: Operand) -> Static:
         if not isinstance(result, Value) or not isinstance(result.type, Tuple):
             return result
-        return Items(
-            tuple,
-            tuple(self.taken_apart(self.unchecked(operator.getitem, result, k)) for k in range(len(result.type.items))),
-            result,
-        )
+        items = (self.unchecked(operator.getitem, result, k) for k in range(len(result.type.items)))
+        return Items(tuple, tuple(map(self.taken_apart, items)), result)
 
     def residual(self, callee: Any, args: Sequence[Static], names: tuple[str, ...] = ()) -> Static:
         """Leave a pure call for run time."""
         count = len(args) - len(names)
-        given = [arg for arg in map(self.operand, args)]
+        given = [self.operand(arg) for arg in args]
         for position, name in enumerate(names, count):
             if name == "axis" and not isinstance(given[position], Const):
                 given[position] = Const(self.constant(args[position]))
@@ -196,22 +185,22 @@ class Specialiser(Interpreter):
     def call_constant(self, callee: Any, args: list[Static], names: tuple[str, ...]) -> Static:
         if any(isinstance(arg, Const) and callable(arg.value) and not isinstance(arg.value, type) for arg in args):
             raise Untypable("a library's function is run as it is")
-        if is_own_module(getattr(callee, "__module__", None)) and not any(
-            is_number(arg) and isinstance(arg.type, Array) for arg in args
-        ):
-            # Bookkeeping, whose result has a form that depends on the values.
-            try:
-                result = call_plainly(callee, [self.constant(arg) for arg in args], names)
-            except Untypable:
-                pass
-            except Exception as error:
-                raise Untypable(f"{error}") from None
-            else:
-                if type(result) is list and all(map(is_immutable, result)):
-                    return self.new_record(list, dict(enumerate(map(Const, result))))
-                if is_immutable(result):
-                    return Const(result)
+        if is_own_module(getattr(callee, "__module__", None)) and not any(map(is_array, args)):
+            if (result := self.fold_bookkeeping(callee, args, names)) is not None:
+                return result
         return self.residual(callee, args, names)
+
+    def fold_bookkeeping(self, callee: Any, args: list[Static], names: tuple[str, ...]) -> Static | None:
+        """Call one of ssagrad's own helpers now, if possible: the form of its result depends on the values."""
+        try:
+            result = call_plainly(callee, [self.constant(arg) for arg in args], names)
+        except Untypable:
+            return None
+        except Exception as error:
+            raise Untypable(str(error)) from None
+        if type(result) is list and all(map(is_immutable, result)):
+            return self.new_list(map(Const, result))
+        return Const(result) if is_immutable(result) else None
 
     def call_external(self, callee: Any, args: list[Static], names: tuple[str, ...]) -> Static:
         """A call that is made for its effect: a random draw, or a message."""
@@ -220,8 +209,8 @@ class Specialiser(Interpreter):
         source = own if is_handle(own) else self.handle_in(args[0]) if args else None
         if hasattr(source, "standard_normal"):
             spare = np.random.RandomState(0) if isinstance(source, np.random.RandomState) else np.random.default_rng(0)
-            skip = source is not own
-            type_ = infer(getattr(spare, callee.__name__), [self.operand(arg) for arg in args[skip:]], names)
+            options = args if source is own else args[1:]
+            type_ = infer(getattr(spare, callee.__name__), [self.operand(arg) for arg in options], names)
             result = self.emit(intrinsics.external, callee, *given, type=type_, keywords=names)
             return result if isinstance(type_, Numeric) else NONE
         if callee is print or str(getattr(callee, "__module__", "")).strip("_") in ("logging", "warnings"):
@@ -239,12 +228,10 @@ class Specialiser(Interpreter):
     def text(self, callee: Any, args: Sequence[Static], names: tuple[str, ...] = ()) -> Static:
         """A message or an exception, which can be printed or raised and nothing else."""
         given = [self.printable(arg) for arg in args]
-        folded = (
-            fold(callee, given, names)
-            if all(isinstance(arg, Const) and is_immutable(arg.value) for arg in given)
-            else None
-        )
-        return folded or self.emit(callee, *given, type=OBJECT, keywords=names)
+        are_known = all(isinstance(arg, Const) and is_immutable(arg.value) for arg in given)
+        if are_known and (folded := fold(callee, given, names)):
+            return folded
+        return self.emit(callee, *given, type=OBJECT, keywords=names)
 
     def construct(self, cls: Any, args: list[Static], names: tuple[str, ...]) -> Static:
         if issubclass(cls, BaseException):

@@ -9,31 +9,32 @@ import numpy as np
 from ssagrad.analysis.emitter import number
 from ssagrad.analysis.inference import Untypable, is_basic_index
 from ssagrad.ir.nodes import NONE, Const, Operand, Value
-from ssagrad.ir.types import INT, Array, Scalar, kind_of
+from ssagrad.ir.types import INT, Numeric, kind_of
 from ssagrad.rules.numpy.creation import from_nested
 from ssagrad.runtime import containers, intrinsics, iterators, primitives
 from ssagrad.specialize.calls import Specialiser, handles
-from ssagrad.specialize.control import as_items
 from ssagrad.specialize.rows import append_row, filled_rows, is_growing, read_row
-from ssagrad.specialize.static import DictView, Generator, Indexed, Items, Record, Static, is_number
-
-
-def is_array(value: Static) -> bool:
-    return isinstance(value, Value | Const) and isinstance(value.type, Array)
-
-
-def is_container(value: Static) -> bool:
-    return isinstance(value, Record) and value.cls in (list, dict)
+from ssagrad.specialize.static import (
+    MOST_ITEMS,
+    DictView,
+    Generator,
+    Indexed,
+    Items,
+    Record,
+    Static,
+    as_items,
+    is_array,
+    is_container,
+    is_number,
+    is_object,
+    is_scalar,
+)
 
 
 def special(spec: Specialiser, owner: Static, name: str, *args: Static) -> Static:
-    if not isinstance(owner, Record) or is_container(owner):
+    if not is_object(owner):
         raise Untypable(f"`{name}` is not specialised for this value")
     return spec.call(spec.call_on(getattr, owner, Const(name)), args)
-
-
-def new_list(spec: Specialiser, items: Any) -> Record:
-    return spec.new_record(list, dict(enumerate(items)))
 
 
 @handles(intrinsics.make_tuple)
@@ -43,7 +44,7 @@ def make_tuple(spec: Specialiser, _: Any, *items: Static) -> Static:
 
 @handles(intrinsics.make_list)
 def make_list(spec: Specialiser, _: Any, *items: Static) -> Static:
-    return new_list(spec, items)
+    return spec.new_list(items)
 
 
 @handles(intrinsics.make_dict)
@@ -61,11 +62,13 @@ def retype_tuple(spec: Specialiser, _: Any, cls: Const, iterable: Static) -> Sta
     return Items(cls.value, tuple(spec.collect(iterable)))
 
 
+def is_integer(value: Static) -> bool:
+    return is_number(value) and kind_of(value.type) in "iu" and not value.type.ndim
+
+
 @handles(slice, range)
 def bounds(spec: Specialiser, cls: Any, *args: Static) -> Static:
-    if not all(
-        isinstance(arg, Const) or is_number(arg) and kind_of(arg.type) in "iu" and not arg.type.ndim for arg in args
-    ):
+    if not all(isinstance(arg, Const) or is_integer(arg) for arg in args):
         raise Untypable(f"a bound of a {cls.__name__} may not be an integer")
     if all(isinstance(arg, Const) for arg in args):
         return spec.apply(cls, *args)
@@ -108,6 +111,17 @@ def array_index(spec: Specialiser, index: Static) -> Operand:
     return spec.operand(part(index))
 
 
+def pick_at_run_time(spec: Specialiser, items: list[Static], index: Static) -> Operand | None:
+    """`items[index]` by way of an array, if the index is computed and the items are numbers of one class."""
+    if not isinstance(index, Value) or index in spec.guards.inputs or not all(map(is_scalar, items)):
+        return None
+    classes = {cls for item in items for cls in item.type.classes}
+    can_stack = classes in ({float}, {np.float64}) or classes == {int} and not spec.integers_are_active
+    if not can_stack or not isinstance(index.type, Numeric) or index.type.ndim:
+        return None
+    return spec.apply(*classes, spec.apply(operator.getitem, spec.apply(primitives.stack_items, *items), index))
+
+
 @handles(operator.getitem)
 def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
     if is_array(owner):
@@ -130,25 +144,15 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
     items = spec.elements(owner)
     if items is None:
         return special(spec, owner, "__getitem__", index)
-    if (
-        isinstance(index, Value)
-        and index not in spec.guards.inputs
-        and all(is_number(i) and isinstance(i.type, Scalar) for i in items)
-    ):
-        classes = {cls for item in items for cls in item.type.classes}
-        if (
-            classes in ({float}, {np.float64}, {int})
-            and not (classes == {int} and spec.integers_are_active)
-            and not index.type.ndim
-        ):  # type: ignore[attr-defined]
-            return spec.apply(*classes, spec.apply(operator.getitem, spec.apply(primitives.stack_items, *items), index))
+    if (picked := pick_at_run_time(spec, items, index)) is not None:
+        return picked
     try:
         found = items[spec.constant(index)]
     except (IndexError, TypeError):
         raise Untypable("an index is out of range") from None
     if type(found) is not list:
         return found
-    return new_list(spec, found) if isinstance(owner, Record) else Items(tuple, tuple(found))
+    return spec.new_list(found) if isinstance(owner, Record) else Items(tuple, tuple(found))
 
 
 def value_to_store(spec: Specialiser, array: Static, value: Static) -> Operand:
@@ -179,10 +183,8 @@ def set_item(spec: Specialiser, _: Any, owner: Static, index: Static, value: Sta
 @handles(primitives.scatter_add)
 def scatter_add(spec: Specialiser, _: Any, array: Static, index: Static, value: Static) -> Static:
     place = array_index(spec, index)
-    spec.add(
-        primitives.add_to if is_basic_index(place.type) else primitives.scatter_add,
-        [array, place, value_to_store(spec, array, value)],
-    )
+    add = primitives.add_to if is_basic_index(place.type) else primitives.scatter_add
+    spec.add(add, [array, place, value_to_store(spec, array, value)])
     return NONE
 
 
@@ -204,9 +206,8 @@ def as_array(spec: Specialiser, _: Any, value: Static) -> Static:
     if not is_growing(spec, value):
         return NotImplemented
     rows = filled_rows(spec, value)
-    spec.add(
-        intrinsics.check_unpacking, [spec.call_on(min, spec.call_on(len, rows), Const(1)), 1, None]
-    )  # `[]` has another shape
+    # `[]` has another shape, so untyped code takes over if there are no rows.
+    spec.add(intrinsics.check_unpacking, [spec.call_on(min, spec.call_on(len, rows), Const(1)), 1, None])
     spec.may_decline = True
     return spec.unchecked(np.ndarray.copy, rows)
 
@@ -225,7 +226,7 @@ def product(spec: Specialiser, callee: Any, *factors: Static) -> Static:
 def nested_loops(start: tuple, first: Any, *rest: Any) -> Any:
     for position in first:
         if rest:
-            for index in nested_loops((*start, position), *rest):
+            for index in nested_loops((*start, position), *rest):  # noqa: UP028 (`yield from` is not specialised)
                 yield index
         else:
             yield (*start, position)
@@ -274,7 +275,7 @@ def unpack(spec: Specialiser, _: Any, iterable: Static, wanted: Const, star: Con
         items = intrinsics.unpack(spec.collect(iterable), count, star.value)
     except ValueError as error:
         raise Untypable(str(error)) from None
-    return Items(tuple, tuple(new_list(spec, item) if type(item) is list else item for item in items))
+    return Items(tuple, tuple(spec.new_list(item) if type(item) is list else item for item in items))
 
 
 def iterator_over(spec: Specialiser, sources: list[Indexed], item: Any) -> Indexed:
@@ -297,10 +298,11 @@ def zipped(spec: Specialiser, _: Any, *iterables: Static, strict: Static = Const
     sources = [spec.indexed(each) for each in iterables]
     if not sources:
         raise Untypable("`zip` has nothing to iterate over")
-    for source in sources[1:] if spec.constant(strict) else ():
-        if number(spec.apply(operator.eq, source.length, sources[0].length)) is not True:
-            spec.add(intrinsics.check_unpacking, [source.length, sources[0].length, None])
-            spec.may_decline = True
+    if spec.constant(strict):
+        for source in sources[1:]:
+            if number(spec.apply(operator.eq, source.length, sources[0].length)) is not True:
+                spec.add(intrinsics.check_unpacking, [source.length, sources[0].length, None])
+                spec.may_decline = True
     return iterator_over(spec, sources, lambda k: Items(tuple, tuple(source.item(k) for source in sources)))
 
 
@@ -309,9 +311,11 @@ def enumerated(spec: Specialiser, _: Any, iterable: Static, start: Static = Cons
     if isinstance(iterable, Generator):
         return spec.call_on(count_along, iterable, start)
     source = spec.indexed(iterable)
-    return iterator_over(
-        spec, [source], lambda k: Items(tuple, (spec.unchecked(operator.add, k, start), source.item(k)))
-    )
+
+    def numbered(position: Operand) -> Static:
+        return Items(tuple, (spec.unchecked(operator.add, position, start), source.item(position)))
+
+    return iterator_over(spec, [source], numbered)
 
 
 def count_along(iterable: Any, position: int) -> Any:
@@ -330,10 +334,9 @@ def backwards(spec: Specialiser, _: Any, sequence: Static) -> Static:
 @handles(iterators.regroup)
 def regroup(spec: Specialiser, _: Any, combine: Const, iterables: Static, options: Static, named: Record) -> Static:
     keywords = {key: spec.constant(value) for key, value in spec.parts(named).items()}
-    groups = iterators.regroup(
-        combine.value, tuple(map(spec.collect, spec.collect(iterables))), spec.constant(options), keywords
-    )
-    found = [Items(tuple, group) for _, group in zip(range(65), groups)]
-    if len(found) > 64:
+    pools = tuple(map(spec.collect, spec.collect(iterables)))
+    groups = iterators.regroup(combine.value, pools, spec.constant(options), keywords)
+    found = [Items(tuple, group) for group in itertools.islice(groups, MOST_ITEMS + 1)]
+    if len(found) > MOST_ITEMS:
         raise Untypable("there are too many combinations to write out")
     return make_iterator(spec, None, Items(tuple, tuple(found)))

@@ -1,15 +1,26 @@
 """Branches and loops. Where paths meet, the numbers in which they differ get phi nodes, however deep they lie."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ssagrad.analysis.inference import Untypable
+from ssagrad.analysis.inference import Untypable, join_all
 from ssagrad.ir import types
 from ssagrad.ir.nodes import FALSE, TRUE, UNDEFINED, Const, Form, Operand, Region, Value
 from ssagrad.specialize.outside import Outside
 from ssagrad.specialize.rows import start_growing
-from ssagrad.specialize.static import ROWS, UNKNOWN, Bound, Heap, Items, Record, Static, is_number, same
+from ssagrad.specialize.static import (
+    ROWS,
+    UNKNOWN,
+    Bound,
+    Heap,
+    Items,
+    Record,
+    Static,
+    as_items,
+    is_container,
+    is_number,
+    same,
+)
 
 State = tuple[list[Static], Heap]  # variables and memory at the end of a path
 MOST_ROUNDS = 8
@@ -38,26 +49,22 @@ class Join:
         columns = list(zip(*(values for values, _ in states)))
         self.values = [self.join(sides, name) for sides, name in zip(columns, [*names, *[""] * len(columns)])]
         for record in dict.fromkeys(record for heap in self.heaps for record in heap):
-            contents = [heap.get(record) for heap in self.heaps]
-            if record.source is None and None in contents:
-                continue
-            unchanged = all(each is contents[0] for each in contents)
-            self.heap[record] = contents[0] if unchanged else self.join_contents(record)  # type: ignore[assignment]
+            contents = [heap[record] for heap in self.heaps if record in heap]
+            if len(contents) == len(self.heaps) and all(each is contents[0] for each in contents):
+                self.heap[record] = contents[0]
+            elif self.exists_everywhere(record):
+                self.heap[record] = self.join_contents(record)
 
     def join_contents(self, record: Record) -> dict[Any, Static]:
         keys = dict.fromkeys(key for heap in self.heaps for key in heap.get(record, ()))
-        if (
-            record.cls in (list, dict)
-            and record.source is None
-            and any(list(heap[record]) != list(keys) for heap in self.heaps)
-        ):
+        is_own_container = is_container(record) and record.source is None
+        if is_own_container and any(list(heap[record]) != list(keys) for heap in self.heaps):
             raise Grows(record)
-        return {
-            key: self.join(
-                [self.read(record, key, heap) for heap in self.heaps], str(key) if key != "cell_contents" else ""
-            )
-            for key in keys
-        }
+        contents = {}
+        for key in keys:
+            sides = [self.read(record, key, heap) for heap in self.heaps]
+            contents[key] = self.join(sides, "" if key == "cell_contents" else str(key))
+        return contents
 
     def read(self, record: Record, key: Any, heap: Heap) -> Static:
         try:
@@ -76,24 +83,21 @@ class Join:
         if all(same(first, side) for side in given) and (len(given) == len(sides) or self.exists_everywhere(first)):
             self.outline.append(None)
             return first
-        if all(map(is_number, given)):
-            type_ = functools.reduce(lambda a, b: a and types.join(a, b), (side.type for side in given))
-            if type_ is not None:
-                self.outline.append(type_)
-                self.phis.append(Value(name, type_))
-                self.operands.append(list(sides))
-                return self.phis[-1]
-        sides = [as_items(side) for side in sides]
+        if all(map(is_number, given)) and (type_ := join_all([side.type for side in given])):
+            self.outline.append(type_)
+            self.phis.append(Value(name, type_))
+            self.operands.append(list(sides))
+            return self.phis[-1]
+        return self.join_structures([as_items(side) for side in sides], name)
+
+    def join_structures(self, sides: Sequence[Static], name: str) -> Static:
         given = [side for side in sides if side is not UNDEFINED]
         first = given[0]
-        if all(
-            isinstance(side, Items) and (side.cls, len(side.items)) == (first.cls, len(first.items)) for side in given
-        ):
+        are_items = all(isinstance(side, Items) for side in given)
+        if are_items and all(side.cls is first.cls and len(side.items) == len(first.items) for side in given):
             columns = zip(*(side.items if side is not UNDEFINED else [side] * len(first.items) for side in sides))
             return Items(first.cls, tuple(self.join(column, name) for column in columns))
-        if all(isinstance(side, Bound) and same(side.function, first.function) for side in given) and len(given) == len(
-            sides
-        ):
+        if all(isinstance(side, Bound) and same(side.function, first.function) for side in sides):
             return Bound(first.function, self.join([side.receiver for side in sides], name))
         if all(isinstance(side, Record) and side.cls is first.cls for side in given):
             return self.join_by_value(sides, first.cls, name)
@@ -111,11 +115,11 @@ class Join:
             copy = self.copies[tuple(sides)] = Record(cls, frozen=True, by_value=True)
             for side, _ in live:
                 side.frozen = True
-            columns = (
-                [side if side is UNDEFINED else self.read(side, key, heap) for side, heap in zip(sides, self.heaps)]
-                for key in keys[0]
-            )
-            self.heap[copy] = {key: self.join(column, f"{name}_{key}") for key, column in zip(keys[0], columns)}
+            contents = {}
+            for key in keys[0]:
+                column = [side if side is UNDEFINED else self.read(side, key, h) for side, h in zip(sides, self.heaps)]
+                contents[key] = self.join(column, f"{name}_{key}")
+            self.heap[copy] = contents
         return self.copies[tuple(sides)]
 
     def given_by(self, side: int) -> list[Operand]:
@@ -124,28 +128,32 @@ class Join:
         return [self.spec.placeholder(phi.type) if each[side] is UNDEFINED else each[side] for phi, each in pairs]
 
 
-def as_items(value: Static) -> Static:
-    if isinstance(value, Const) and isinstance(value.value, tuple):
-        return Items(type(value.value), tuple(map(Const, value.value)), value)
-    if isinstance(value, Const) and isinstance(value.value, slice | range):
-        return Items(
-            type(value.value), (Const(value.value.start), Const(value.value.stop), Const(value.value.step)), value
-        )
-    return value
-
-
 class Control(Outside):
+    def restore_point(self) -> Callable[[], None]:
+        """A function that undoes what is emitted and stored from now on."""
+        mark, heap = len(self.region.ops), dict(self.heap)
+
+        def restore() -> None:
+            del self.region.ops[mark:]
+            self.heap = heap
+
+        return restore
+
+    def changed_since(self, heap: Heap) -> bool:
+        """Whether something has been stored in an object that `heap` holds, or that comes from outside."""
+        existing = (record for record in (*heap, *self.heap) if record in heap or record.source)
+        return any(self.heap.get(record) is not heap.get(record) for record in existing)
+
     def allowing_growth(self, attempt: Callable[[], list[Static]]) -> list[Static]:
         """Specialise a loop or a branch, again and again until every list that grows in it has been given a buffer."""
         while True:
-            mark, heap = len(self.region.ops), dict(self.heap)
+            restore, before = self.restore_point(), dict(self.heap)
             try:
                 return attempt()
             except Grows as growth:
-                if growth.record.cls is not list or growth.record not in heap or ROWS in heap[growth.record]:
+                if growth.record.cls is not list or growth.record not in before or ROWS in before[growth.record]:
                     raise
-                del self.region.ops[mark:]
-                self.heap = heap
+                restore()
                 start_growing(self, growth.record)
 
     def branch(
@@ -164,9 +172,8 @@ class Control(Outside):
         self.loc = loc
         if len(ends) < 2:
             # What survives a check needs no region: it simply follows.
-            self.add(
-                Form.IF, [test], regions=[Region() if ends and region is ends[0][0] else region for region in regions]
-            )
+            surviving = [region for region, _ in ends]
+            self.add(Form.IF, [test], regions=[Region() if region in surviving else region for region in regions])
             if not ends:
                 raise Unreachable
             region, (values, self.heap) = ends[0]
@@ -211,11 +218,9 @@ class Control(Outside):
         with self.inside(region):
             region.results = [FALSE if stop is UNDEFINED else stop, *end.given_by(-1)]
         args = end.given_by(0)
-        self.add(
-            Form.WHILE if iterable is None else Form.FOR,
-            args if iterable is None else [iterable, *args],
-            end.phis,
-            [region],
-        )
+        if iterable is None:
+            self.add(Form.WHILE, args, end.phis, [region])
+        else:
+            self.add(Form.FOR, [iterable, *args], end.phis, [region])
         self.heap = end.heap
         return end.values

@@ -4,7 +4,7 @@ The function is specialised into a region of its own, transformed, and spliced i
 nesting of modes needs nothing more.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from ssagrad.analysis.aliases import Aliases
 from ssagrad.analysis.inference import Untypable
 from ssagrad.autodiff.forward import inline_tangents
-from ssagrad.autodiff.linear import derivative_name
+from ssagrad.autodiff.linear import named_after
 from ssagrad.autodiff.sweeps import inline_pullback
 from ssagrad.ir.nodes import NONE, Const, Operand, Region, Value, callees
 from ssagrad.ir.types import Array, kind_of
@@ -20,12 +20,31 @@ from ssagrad.optimize.storage import close_over
 from ssagrad.runtime import arguments, drivers, primitives
 from ssagrad.runtime.structures import DERIVATIVE_MODULES, counts_of
 from ssagrad.specialize.calls import Specialiser, handles
-from ssagrad.specialize.control import Unreachable, as_items
-from ssagrad.specialize.static import Items, Record, Static, Unknown, class_of, classes_of, is_number
+from ssagrad.specialize.control import Unreachable
+from ssagrad.specialize.static import (
+    Items,
+    Record,
+    Static,
+    Unknown,
+    as_items,
+    class_of,
+    classes_of,
+    is_none,
+    is_number,
+    is_tuple,
+)
 
 
 def is_leaf(value: Static) -> bool:
     return is_number(value) and kind_of(value.type) != "b"
+
+
+def is_real_scalar(value: Static) -> bool:
+    return is_leaf(value) and not value.type.ndim and kind_of(value.type) != "c"
+
+
+def is_one_float(leaf: Static) -> bool:
+    return kind_of(leaf.type) == "f" and not leaf.type.ndim
 
 
 def rebuild(
@@ -37,24 +56,24 @@ def rebuild(
         return change(value)
     if isinstance(value, Unknown) or depth > 16:
         raise Untypable("an argument holds something that is not followed")
-    if not (
-        isinstance(value, Items)
-        and issubclass(value.cls, tuple)
-        or isinstance(value, Record)
-        and not callable_only(value)
-    ):
+    if not is_tuple(value) and not holds_data(value):
         return value if keep else NONE
     is_object = value.cls not in (tuple, list, dict)
     counts = counts_of(value.cls) if is_object else ()
-    parts = dict(enumerate(value.items)) if isinstance(value, Items) else spec.parts(value)
+    parts = parts_of(spec, value)
     for key, part in parts.items():
         if not (key in counts and is_number(part) and kind_of(part.type) in "iu"):
             parts[key] = rebuild(spec, part, change, keep or is_object, depth + 1)
     return Items(value.cls, tuple(parts.values())) if isinstance(value, Items) else spec.new_record(value.cls, parts)
 
 
-def callable_only(record: Record) -> bool:
-    return record.cls.__module__ in ("functools", *DERIVATIVE_MODULES)
+def holds_data(value: Static) -> bool:
+    """Whether it is a record other than one that only stands for a function."""
+    return isinstance(value, Record) and value.cls.__module__ not in ("functools", *DERIVATIVE_MODULES)
+
+
+def parts_of(spec: Specialiser, value: Items | Record) -> dict[Any, Static]:
+    return dict(enumerate(value.items)) if isinstance(value, Items) else spec.parts(value)
 
 
 def leaves_of(spec: Specialiser, value: Static) -> list[Any]:
@@ -64,16 +83,11 @@ def leaves_of(spec: Specialiser, value: Static) -> list[Any]:
 
 
 def records_in(spec: Specialiser, value: Static) -> Iterator[Record]:
-    if isinstance(value, Record) and not callable_only(value):
+    if holds_data(value):
         yield value
-    for part in (
-        value.items
-        if isinstance(value, Items)
-        else spec.heap.get(value, value.loaded).values()
-        if isinstance(value, Record)
-        else ()
-    ):
-        yield from records_in(spec, part)
+    if isinstance(value, Items | Record):
+        for part in value.items if isinstance(value, Items) else spec.heap.get(value, value.loaded).values():
+            yield from records_in(spec, part)
 
 
 class Nested:
@@ -81,6 +95,7 @@ class Nested:
 
     def __init__(self, spec: Specialiser, args: Sequence[Static], positions: Sequence[int]) -> None:
         self.spec, self.region, self.args = spec, Region(), list(args)
+        self.escaping: list[Value] = []  # made in the region, and reachable from outside
         self.inputs: list[Operand] = []
         for position in dict.fromkeys(positions):
             self.args[position] = rebuild(spec, args[position], self.stand_in)
@@ -89,7 +104,7 @@ class Nested:
 
     def stand_in(self, leaf: Operand) -> Value:
         param = Value(getattr(leaf, "name", ""), leaf.type)
-        self.spec.variables[param] = self.spec.variables.get(leaf, leaf)  # type: ignore[arg-type,assignment]
+        self.spec.variables[param] = self.spec.variables.get(leaf, leaf)
         self.region.params.append(param)
         self.inputs.append(leaf)
         return param
@@ -107,13 +122,8 @@ class Nested:
         if any(not function.body.ops for function in callees(region)):
             raise Untypable("a derivative is taken of a recursion from inside it")
         made = {*region.params, *(value for op in region.ops for value in op.results)}
-        self.escaping = [
-            value
-            for value in dict.fromkeys(
-                values_in([result, *(part for parts in spec.heap.values() for part in parts.values())])
-            )
-            if value in made
-        ]
+        stored = [part for parts in spec.heap.values() for part in parts.values()]
+        self.escaping = [value for value in dict.fromkeys(values_in([result, *stored])) if value in made]
         region.results = [*outputs, *self.escaping]
         close_over(region)
         aliases = Aliases(region)
@@ -121,15 +131,10 @@ class Nested:
             raise Untypable("an array may change while it is in a list that grows")
         arrays = [value for value in (*region.params, *region.free()) if isinstance(value.type, Array)]
         origins = [spec.variables.get(value, value) for value in arrays]
-        apart = (
-            len(arrays) == 1
-            or len(set(origins)) == len(origins)
-            and all(isinstance(each, Const) or each in spec.guards.inputs for each in origins)
-        )
-        if any(
-            aliases.is_written(value) and (not apart or isinstance(origin, Const))
-            for value, origin in zip(arrays, origins)
-        ):
+        are_outside = all(isinstance(each, Const) or each in spec.guards.inputs for each in origins)
+        are_apart = len(arrays) == 1 or are_outside and len(set(origins)) == len(origins)
+        written = [origin for value, origin in zip(arrays, origins) if aliases.is_written(value)]
+        if any(not are_apart or isinstance(origin, Const) for origin in written):
             raise Untypable("an array that is written may be reached in two ways")
 
     def export(self, results: list[Operand], result: Static) -> Static:
@@ -141,19 +146,18 @@ class Nested:
         return replaced(result, mapping)
 
 
-def values_in(statics: Any) -> Iterator[Value]:
+def values_in(statics: Iterable[Static]) -> Iterator[Value]:
     for static in statics:
-        yield from (
-            values_in(static.items) if isinstance(static, Items) else [static] if isinstance(static, Value) else ()
-        )
+        if isinstance(static, Items):
+            yield from values_in(static.items)
+        elif isinstance(static, Value):
+            yield static
 
 
 def replaced(value: Static, mapping: dict[Value, Operand]) -> Static:
-    return (
-        Items(value.cls, tuple(replaced(item, mapping) for item in value.items))
-        if isinstance(value, Items)
-        else mapping.get(value, value)
-    )
+    if isinstance(value, Items):
+        return Items(value.cls, tuple(replaced(item, mapping) for item in value.items))
+    return mapping.get(value, value)
 
 
 def like(spec: Specialiser, leaf: Operand, derivative: Operand, taken: set[Any], aliases: Aliases) -> Operand:
@@ -162,18 +166,15 @@ def like(spec: Specialiser, leaf: Operand, derivative: Operand, taken: set[Any],
         is_fresh = isinstance(derivative, Value) and aliases.root(derivative) is derivative and derivative not in taken
         taken.add(derivative)
         if leaf.type.dtype not in (np.float64, np.complex128) or derivative.type != leaf.type:
-            return spec.unchecked(
-                primitives.convert, derivative, leaf.type.dtype if kind_of(leaf.type) in "fc" else np.dtype(float)
-            )
+            dtype = leaf.type.dtype if kind_of(leaf.type) in "fc" else np.dtype(float)
+            return spec.unchecked(primitives.convert, derivative, dtype)
         return derivative if is_fresh else spec.emit(np.ndarray.copy, derivative, type=leaf.type)
     cls = class_of(leaf) if len(classes_of(leaf)) == 1 else complex if kind_of(leaf.type) == "c" else float
     if cls is complex:
         raise Untypable("a Python complex number is being differentiated")
-    return (
-        spec.unchecked(primitives.convert, derivative, np.dtype(cls))
-        if issubclass(cls, np.inexact)
-        else spec.unchecked(float, derivative)
-    )
+    if issubclass(cls, np.inexact):
+        return spec.unchecked(primitives.convert, derivative, np.dtype(cls))
+    return spec.unchecked(float, derivative)
 
 
 def finished(
@@ -182,32 +183,19 @@ def finished(
     """`like` for each derivative. The operations from `start` on made them, along with `others`."""
     made = Region(ops=spec.region.ops[start:])
     aliases = Aliases(made)
-    shared = [
-        *made.free(),
-        *others,
-        *(
-            view
-            for op in made.walk()
-            if op.regions or op.prim is not np.zeros
-            for view in op.results
-            if aliases.root(view) in aliases.joined
-        ),
-    ]
-    taken = {value for value in derivatives if any(aliases.root(value) is aliases.root(other) for other in shared)}
-    taken |= {value for value in derivatives if value not in set(made.defined())}
+    produced = (value for op in made.walk() if op.regions or op.prim is not np.zeros for value in op.results)
+    joined = [value for value in produced if aliases.root(value) in aliases.joined]
+    shared, defined = {aliases.root(value) for value in (*made.free(), *others, *joined)}, set(made.defined())
+    taken = {value for value in derivatives if aliases.root(value) in shared or value not in defined}
     results = [like(spec, leaf, derivative, taken, aliases) for leaf, derivative in zip(leaves, derivatives)]
-    for leaf, result in zip(leaves, results):
-        if isinstance(result, Value) and not result.name:
-            result.name = derivative_name(leaf)
-    return iter(results)
+    return iter([named_after(leaf, result) for leaf, result in zip(leaves, results)])
 
 
 @handles(arguments.locate_wrt)
 def locate_wrt(spec: Specialiser, locate: Any, function: Static, wrt: Static, count: Static, names: Static) -> Static:
     wanted = spec.constant(wrt)
-    is_positional = all(
-        type(each) is int and 0 <= each < count.value for each in (wanted if isinstance(wanted, tuple) else [wanted])
-    )
+    listed = wanted if isinstance(wanted, tuple) else [wanted]
+    is_positional = all(type(each) is int and 0 <= each < count.value for each in listed)
     source = getattr(function, "source", None)
     if not is_positional and source is None:
         raise Untypable("`wrt` names a parameter of a function made in the call")
@@ -235,14 +223,12 @@ def value_and_gradients(
     nested = Nested(spec, given, wanted)
     result = nested.run(function, spec.constant(names))
     parts = spec.elements(result) if spec.constant(has_aux) else [result, NONE]
-    if not parts or len(parts) != 2 or not is_leaf(y := parts[0]) or y.type.ndim or kind_of(y.type) == "c":
+    if not parts or len(parts) != 2 or not is_real_scalar(parts[0]):
         raise Untypable("the result is not a real scalar")
-    nested.finish([y], result)
+    nested.finish(parts[:1], result)
     start = len(spec.region.ops)
-    if spec.frugal and [(leaf.type.ndim, kind_of(leaf.type)) for leaf in nested.inputs] == [(0, "f")]:  # type: ignore[attr-defined]
-        results, cotangents = inline_tangents(
-            spec, nested.region, nested.inputs, [Const(1.0)], 1
-        )  # which needs no tape
+    if spec.frugal and len(nested.inputs) == 1 and is_one_float(nested.inputs[0]):  # forward mode needs no tape
+        results, cotangents = inline_tangents(spec, nested.region, nested.inputs, [Const(1.0)], 1)
     else:
         results, cotangents = inline_pullback(spec, nested.region, nested.inputs, [Const(1.0)], spec.frugal)
     result, fresh = nested.export(results, result), finished(spec, start, nested.inputs, cotangents, results)
@@ -258,29 +244,20 @@ def value_and_gradients(
 def matching(spec: Specialiser, value: Static, tangent: Static) -> list[Operand | None]:
     """The leaves of `tangent` that stand where `value` has its own."""
     value, tangent = as_items(value), as_items(tangent)
-    if isinstance(tangent, Const) and tangent.value is None:
+    if is_none(tangent):
         return [None] * len(leaves_of(spec, value))
     if is_leaf(value):
-        if (
-            not is_leaf(tangent)
-            or tangent.type.ndim != value.type.ndim
-            or kind_of(tangent.type) == "c" != kind_of(value.type)
-        ):
+        has_same_rank = is_leaf(tangent) and tangent.type.ndim == value.type.ndim
+        if not has_same_rank or kind_of(tangent.type) == "c" != kind_of(value.type):
             raise Untypable("a tangent does not have the form of its argument")
         return [tangent]
     if not isinstance(value, Items | Record):
         return []
-    own, given = (
-        dict(enumerate(each.items))
-        if isinstance(each, Items)
-        else spec.parts(each)
-        if isinstance(each, Record)
-        else None
-        for each in (value, tangent)
-    )
-    if given is None or own.keys() != given.keys() or counts_of(value.cls):  # type: ignore[union-attr]
+    own = parts_of(spec, value)
+    given = parts_of(spec, tangent) if isinstance(tangent, Items | Record) else None
+    if given is None or own.keys() != given.keys() or counts_of(value.cls):
         raise Untypable("a tangent does not have the form of its argument")
-    return [leaf for key, part in own.items() for leaf in matching(spec, part, given[key])]  # type: ignore[union-attr]
+    return [leaf for key, part in own.items() for leaf in matching(spec, part, given[key])]
 
 
 @handles(drivers.value_and_tangent)
@@ -290,7 +267,7 @@ def value_and_tangent(
     given, directions = spec.collect(args), spec.collect(tangents)
     if len(given) != len(directions):
         raise Untypable("the arguments and the tangents differ in number")
-    moving = [k for k, tangent in enumerate(directions) if not (isinstance(tangent, Const) and tangent.value is None)]
+    moving = [k for k, tangent in enumerate(directions) if not is_none(tangent)]
     seeds = [leaf for k in moving for leaf in matching(spec, given[k], directions[k])]
     nested = Nested(spec, given, moving)
     result = nested.run(function, ())

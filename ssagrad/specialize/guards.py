@@ -59,7 +59,7 @@ class Guards:
         names = [self.module.namer.new(prefix + (hint or "value")) for prefix in (("", "s_") if self.sweep else ("",))]
         self.parameters += names
         self.scope.update(zip(names, (example, shadow)))
-        return Source(names[0], example, hint, *names[1:])
+        return Source(names[0], example, hint, names[1] if self.sweep else "None")
 
     def adopt(self, name: str, example: Any) -> Source:
         """A variable that already exists where the guards will run."""
@@ -70,9 +70,8 @@ class Guards:
     def require_type(self, source: Source) -> None:
         value = source.example
         if type(value) is np.ndarray:
-            self.require(
-                source, "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}", np.ndarray, value.dtype, value.ndim
-            )
+            same_type = "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}"
+            self.require(source, same_type, np.ndarray, value.dtype, value.ndim)
         elif self.exporting and type(value) in (float, np.float64):
             self.require(source, "isinstance({}, {})", float)
         elif self.exporting and type(value) in (int, np.int64):
@@ -95,19 +94,15 @@ class Guards:
         name = self.assign(hint, f"{parent.name}.{key}" if is_attribute else template.format(parent.name, key_text))
         source = Source(name, self.scope[name], hint)
         if self.sweep and not isinstance(source.example, SHADOWLESS):
-            found = (
-                parent.shadow if isinstance(parent.example, tuple) else f"sweep.find({parent.name}, {parent.shadow})"
-            )
+            found = parent.shadow
+            if not isinstance(parent.example, tuple):
+                found = f"sweep.find({parent.name}, {parent.shadow})"
             source.shadow = self.assign(f"s_{hint}", f"{self.spell(part_shadow)}({found}, {key_text})")
         return source
 
     def item(self, parent: Source, key: Any) -> Source:
-        return self.part(
-            parent,
-            "{}[{}]",
-            key,
-            key if syntax.is_name(key) else f"{parent.hint}_{key if type(key) is int else 'item'}",
-        )
+        hint = key if syntax.is_name(key) else f"{parent.hint}_{key if type(key) is int else 'item'}"
+        return self.part(parent, "{}[{}]", key, hint)
 
     def attribute(self, parent: Source, name: str) -> Source:
         return self.part(parent, "getattr({}, {})", name, name.strip("_"))

@@ -25,9 +25,8 @@ def by_columns(function: Any, x: Any, y: Any) -> Any:
 def by_rows(function: Any, x: Any, y: Any) -> Any:
     rows = np.empty((np.size(y), np.size(x)))
     for k in range(np.size(y)):
-        rows[k] = np.ravel(
-            drivers.value_and_gradients(None, lambda x: np.ravel(function(x))[k], (x,), (), (0,), False)[1][0]
-        )
+        pulled = drivers.value_and_gradients(None, lambda x: np.ravel(function(x))[k], (x,), (), (0,), False)
+        rows[k] = np.ravel(pulled[1][0])
     return rows
 
 
@@ -52,14 +51,8 @@ def typed_jacobian(
     y = spec.call(function, given, spec.constant(names))
     call = Region(ops=spec.region.ops[start:])
     aliases = Aliases(call)
-    changes_objects = any(
-        spec.heap[record] is not heap.get(record) for record in spec.heap if record in heap or record.source
-    )
-    if (
-        changes_objects
-        or any(map(aliases.is_written, call.free()))
-        or any(op.prim is intrinsics.external for op in all_ops(call))
-    ):
+    has_effects = any(op.prim is intrinsics.external for op in all_ops(call))
+    if has_effects or spec.changed_since(heap) or any(map(aliases.is_written, call.free())):
         raise Untypable("a function with effects must run only once")
     if not is_number(y) or y.type.dtype != float:
         raise Untypable("a Jacobian is taken of something other than floats")

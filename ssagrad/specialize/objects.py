@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ssagrad.analysis.emitter import is_literal
 from ssagrad.analysis.inference import Untypable, dummies
 from ssagrad.ir.nodes import NONE, Const, Value
-from ssagrad.ir.types import Array
 from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.attributes import is_method
 from ssagrad.runtime.binding import MISSING, class_attribute, is_named_tuple
 from ssagrad.runtime.origins import is_library_module, is_own_module
 from ssagrad.specialize.calls import Specialiser, handles
-from ssagrad.specialize.control import as_items
 from ssagrad.specialize.guards import Source
 from ssagrad.specialize.static import (
     UNKNOWN,
@@ -29,9 +28,11 @@ from ssagrad.specialize.static import (
     Static,
     Super,
     Unknown,
+    as_items,
     class_of,
     classes_of,
     is_number,
+    is_object,
     same,
 )
 
@@ -102,9 +103,8 @@ def apply(spec: Specialiser, _: Any, callee: Static, args: Record, named: Record
 
 @handles(functools.partial)
 def partial(spec: Specialiser, _: Any, function: Static, /, *args: Static, **named: Static) -> Static:
-    return spec.new_record(
-        functools.partial, {"func": function, "args": Items(tuple, args), "keywords": spec.new_record(dict, named)}
-    )
+    parts = {"func": function, "args": Items(tuple, args), "keywords": spec.new_record(dict, named)}
+    return spec.new_record(functools.partial, parts)
 
 
 @handles(types.SimpleNamespace)
@@ -164,6 +164,16 @@ def from_class(spec: Specialiser, receiver: Static, cls: type, name: str, after:
     raise Untypable(f"the attribute `{name}` of a {cls.__name__} is not specialised")
 
 
+def is_stored_in(spec: Specialiser, owner: Record, name: str) -> bool:
+    """Whether an attribute is to be looked for in the object itself rather than in its class."""
+    member = class_attribute(owner.cls, name)
+    if type(member) is types.MemberDescriptorType:
+        return True
+    if hasattr(member, "__set__"):
+        return False
+    return member is MISSING and not hasattr(owner.cls, "__getattr__") or spec.holds(owner, name)
+
+
 @handles(getattr)
 def get_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static, default: Static = MISSING) -> Static:
     name = spec.constant(attribute)
@@ -179,12 +189,8 @@ def get_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static, d
         value = owner.value
         if isinstance(value, types.ModuleType) and not is_fixed_module(value.__name__):
             return spec.load(spec.namespace(vars(value)), name)
-        if (
-            isinstance(value, type)
-            and not is_fixed_module(value.__module__)
-            and class_attribute(value, name) is not MISSING
-            and not issubclass(value, enum.Enum)
-        ):
+        is_users_class = isinstance(value, type) and not is_fixed_module(value.__module__)
+        if is_users_class and class_attribute(value, name) is not MISSING and not issubclass(value, enum.Enum):
             return from_class(spec, None, value, name)
         if not isinstance(value, tuple | str) and hasattr(value, name):
             return fixed(spec, getattr(value, name))
@@ -194,34 +200,27 @@ def get_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static, d
     cls = class_of(owner)
     if name == "__class__":
         return ask_type(spec, type, owner)
-    if isinstance(owner, Items) and name in (
-        fields := cls._fields if is_named_tuple(cls) else ("start", "stop", "step")
-    ):
-        return owner.items[fields.index(name)]
-    if isinstance(owner, Record) and cls not in (list, dict):
-        member = class_attribute(cls, name)
-        is_slot = type(member) is types.MemberDescriptorType
-        if (
-            is_slot
-            or not hasattr(member, "__set__")
-            and (member is MISSING and not hasattr(cls, "__getattr__") or spec.holds(owner, name))
-        ):
-            return spec.load(owner, name)
+    if isinstance(owner, Items):
+        fields = cls._fields if is_named_tuple(cls) else ("start", "stop", "step")
+        if name in fields:
+            return owner.items[fields.index(name)]
+    if is_object(owner) and is_stored_in(spec, owner, name):
+        return spec.load(owner, name)
     return from_class(spec, owner, cls, name)
 
 
 @handles(setattr, object.__setattr__)
 def set_attribute(spec: Specialiser, callee: Any, owner: Static, attribute: Static, value: Static) -> Static:
     name = spec.constant(attribute)
-    if not isinstance(owner, Record) or owner.cls in (list, dict):
+    if not is_object(owner):
         raise Untypable("an attribute is set on something that is not followed")
     if callee is setattr and type(class_attribute(owner.cls, "__setattr__")) is types.FunctionType:
         return spec.call(from_class(spec, owner, owner.cls, "__setattr__"), [attribute, value])
     member = class_attribute(owner.cls, name)
     if type(member) is property:
-        return spec.call(
-            spec.admit(spec.guards.attribute(class_member(spec, owner.cls, name)[1], "fset")), [owner, value]
-        )  # type: ignore[arg-type]
+        source = class_member(spec, owner.cls, name)[1]
+        assert source is not None
+        return spec.call(spec.admit(spec.guards.attribute(source, "fset")), [owner, value])
     if type(member) is not types.MemberDescriptorType and (hasattr(member, "__set__") or not owner.cls.__dictoffset__):
         raise Untypable(f"the attribute `{name}` cannot simply be stored")
     spec.store(owner, name, value)
@@ -240,6 +239,7 @@ def stand_ins(spec: Specialiser, value: Static) -> list[Any]:
 @handles(np.ndim, np.iscomplexobj, np.isrealobj, np.isscalar, np.result_type)
 def ask_type(spec: Specialiser, question: Any, *values: Static) -> Static:
     """The answer to a question about types alone, if it is the same for every class that the values may have."""
+    answers: list[Any]
     if question is type:
         answers = list(classes_of(values[0]))
     elif question is np.isscalar and not isinstance(values[0], Value | Const):
@@ -278,48 +278,46 @@ def is_callable(spec: Specialiser, _: Any, value: Static) -> Static:
 
 
 @handles(intrinsics.is_sequence, intrinsics.is_mapping)
-def is_container(spec: Specialiser, question: Any, value: Static) -> Static:
-    return agreed(
-        value, lambda cls: issubclass(cls, (tuple, list, range) if question is intrinsics.is_sequence else dict)
-    )
+def matches_pattern(spec: Specialiser, question: Any, value: Static) -> Static:
+    classes = (tuple, list, range) if question is intrinsics.is_sequence else dict
+    return agreed(value, lambda cls: issubclass(cls, classes))
 
 
 @handles(hasattr)
 def has_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static) -> Static:
     name = spec.constant(attribute)
     holder = owner.value if isinstance(owner, Const) else getattr(owner, "cls", None)
-    if isinstance(holder, type | types.ModuleType) and not is_fixed_module(
-        getattr(holder, "__module__", holder.__name__)
-    ):
-        spec.guards.ask(spec.guards.known(holder, holder.__name__), "hasattr({0}, {1})", name)
+    if isinstance(holder, type | types.ModuleType):
+        if not is_fixed_module(getattr(holder, "__module__", holder.__name__)):
+            spec.guards.ask(spec.guards.known(holder, holder.__name__), "hasattr({0}, {1})", name)
     if isinstance(owner, Const):
         return Const(hasattr(owner.value, name))
-    if isinstance(owner, Record) and owner.cls not in (list, dict):
-        if hasattr(owner.cls, "__getattr__") or type(class_attribute(owner.cls, name)) in (
-            property,
-            types.MemberDescriptorType,
-        ):
+    if is_object(owner):
+        is_computed = type(class_attribute(owner.cls, name)) in (property, types.MemberDescriptorType)
+        if is_computed or hasattr(owner.cls, "__getattr__"):
             raise Untypable("whether an attribute exists cannot be told in advance")
         if spec.holds(owner, name):
             return Const(True)
     return agreed(owner, lambda cls: class_attribute(cls, name) is not MISSING)
 
 
+def surely_differs(value: Static, singleton: Const) -> bool:
+    """Whether `value`, which is not known in full, is of a kind that cannot be `singleton`."""
+    if not is_number(singleton) and not callable(singleton.value):
+        return True
+    if is_number(value):
+        return type(singleton.value) not in classes_of(value)
+    return not isinstance(value, Closure)
+
+
 @handles(operator.is_, operator.is_not)
 def is_same(spec: Specialiser, test: Any, first: Static, second: Static) -> Static:
-    singletons = [each for each in (first, second) if isinstance(each, Const) and not isinstance(each.type, Array)]
+    singletons = [each for each in (first, second) if is_literal(each)]
     if UNKNOWN in (first, second):
         raise Untypable("a variable may hold values of several kinds")
     if len(singletons) == 2 or first is second:
         return Const(same(first, second) == (test is operator.is_))
     other = second if singletons and singletons[0] is first else first
-    if singletons and (
-        not is_number(other)
-        and not isinstance(other, Closure)
-        or not is_number(singletons[0])
-        and not callable(singletons[0].value)
-        or is_number(other)
-        and type(singletons[0].value) not in classes_of(other)
-    ):
+    if singletons and surely_differs(other, singletons[0]):
         return Const(test is operator.is_not)
     raise Untypable("the identity of an object is not followed")

@@ -8,30 +8,49 @@ import numpy as np
 
 from ssagrad.analysis.emitter import fold
 from ssagrad.analysis.inference import Untypable
-from ssagrad.ir.nodes import Const, Value
+from ssagrad.ir.nodes import Const, Operand, Value
 from ssagrad.ir.types import OBJECT, kind_of
 from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.binding import MISSING, class_attribute, operator_methods, operator_names
 from ssagrad.runtime.surgery import stop_gradient
 from ssagrad.specialize.calls import Specialiser, handles
-from ssagrad.specialize.containers import is_array, value_to_store
-from ssagrad.specialize.control import as_items
+from ssagrad.specialize.containers import value_to_store
 from ssagrad.specialize.objects import from_class
-from ssagrad.specialize.static import Items, Record, Static, class_of, is_number
+from ssagrad.specialize.static import Items, Record, Static, as_items, class_of, is_array, is_number, is_scalar
 
 COMPARISONS = [each for each in intrinsics.COMPARISONS.values() if each not in (operator.is_, operator.is_not)]
 BITWISE = {operator.and_, operator.or_, operator.xor, operator.lshift, operator.rshift, operator.invert}
 
 
 def is_text(value: Static) -> bool:
-    return (
-        isinstance(value, Const) and isinstance(value.value, str) or isinstance(value, Value) and value.type is OBJECT
-    )
+    if isinstance(value, Const):
+        return isinstance(value.value, str)
+    return isinstance(value, Value) and value.type is OBJECT
 
 
 def is_sequence(value: Static) -> bool:
     return isinstance(value := as_items(value), Items | Record) and value.cls in (list, tuple, range)
+
+
+def arithmetic(spec: Specialiser, function: Any, a: Operand, b: Operand) -> Operand:
+    if function in BITWISE and spec.integers_are_active and "b" not in (kind_of(a.type), kind_of(b.type)):
+        raise Untypable("the bits of an integer that is being differentiated are used")
+    result = spec.apply(function, a, b)
+    if function is operator.pow and not spec.derived:
+        is_python = isinstance(result, Value) and float in getattr(result.type, "classes", ())
+        may_be_fraction = kind_of(b.type) == "f" and not (isinstance(b, Const) and b.value % 1 == 0)
+        if is_python and may_be_fraction:  # Python's power of a negative number is then complex
+            spec.add(primitives.require_real, [result])
+    return result
+
+
+def declines(function: Any, method: Any, own: Static, other: Static) -> bool:
+    """Whether `own` is a number whose method leaves the operation to `other`."""
+    if is_scalar(own) and not hasattr(class_of(other), "__len__"):
+        return True
+    is_repetition = function is operator.mul and is_sequence(other)
+    return is_repetition and is_number(own) and type(method) is types.WrapperDescriptorType
 
 
 @handles(*intrinsics.BINARY_OPERATORS.values(), *COMPARISONS)
@@ -39,18 +58,7 @@ def binary(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
     if is_array(a) and is_sequence(b) or is_sequence(a) and is_array(b):
         a, b = spec.numeric(a), spec.numeric(b)
     if is_number(a) and is_number(b):
-        if function in BITWISE and spec.integers_are_active and "b" not in (kind_of(a.type), kind_of(b.type)):
-            raise Untypable("the bits of an integer that is being differentiated are used")
-        result = spec.apply(function, a, b)
-        is_python = isinstance(result, Value) and float in getattr(result.type, "classes", ()) and not spec.derived
-        if (
-            function is operator.pow
-            and is_python
-            and kind_of(b.type) == "f"
-            and not (isinstance(b, Const) and b.value % 1 == 0)
-        ):
-            spec.add(primitives.require_real, [result])
-        return result
+        return arithmetic(spec, function, a, b)
     if isinstance(a, Const) and isinstance(b, Const) and (folded := fold(function, [a, b], ())):
         return folded
     if function in (operator.eq, operator.ne):
@@ -60,15 +68,7 @@ def binary(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
         return spec.text(function, [a, b])
     for method, swapped in operator_methods(function, class_of(a), class_of(b)):
         own, other = (b, a) if swapped else (a, b)
-        if (
-            is_number(own)
-            and not is_array(own)
-            and not hasattr(class_of(other), "__len__")
-            or type(method) is types.WrapperDescriptorType
-            and is_sequence(other)
-            and function is operator.mul
-            and is_number(own)
-        ):
+        if declines(function, method, own, other):
             continue
         if is_number(own) or type(method) is not types.FunctionType and not find_entry(method):
             break
@@ -88,12 +88,9 @@ def are_equal(spec: Specialiser, a: Static, b: Static) -> Static:
                 raise Untypable("tuples of arrays are compared")
             equal = test if isinstance(equal, Const) and equal.value else spec.apply(operator.and_, equal, test)
         return equal
-    for scalar, other in ((a, b), (b, a)):
-        if (
-            (is_number(scalar) and not is_array(scalar) or isinstance(scalar, Items))
-            and isinstance(other, Const)
-            and isinstance(other.value, str | None)
-        ):
+    for value, other in ((a, b), (b, a)):
+        is_text_or_none = isinstance(other, Const) and isinstance(other.value, str | None)
+        if is_text_or_none and (is_scalar(value) or isinstance(value, Items)):
             return Const(False)
     raise Untypable("objects are compared")
 
@@ -106,7 +103,7 @@ def in_place(spec: Specialiser, function: Any, a: Static, b: Static) -> Static:
         if b.type.ndim > a.type.ndim:
             raise Untypable("a result has more dimensions than the array that it is written to")
         update = next((prim for prim, each in primitives.UPDATES.items() if each is plain), None)
-        if update and kind_of(a.type) in "fc":  # type: ignore[attr-defined]
+        if update and kind_of(a.type) in "fc":
             spec.add(update, [a, ..., b])
         else:
             spec.overwrite(a, spec.apply(plain, a, b))

@@ -8,9 +8,15 @@ from ssagrad.ir.nodes import UNDEFINED, Const, Value
 from ssagrad.runtime import attributes, containers
 from ssagrad.runtime.structures import make_object
 from ssagrad.specialize.calls import Specialiser
-from ssagrad.specialize.static import COUNT, ROWS, Items, Record, Static, is_number
+from ssagrad.specialize.static import COUNT, ROWS, Items, Record, Static, is_container, is_number
 
 Texts = tuple[str, str]  # expressions for a value and for its shadow
+
+
+def can_be_rebuilt(value: Static) -> bool:
+    if not isinstance(value, Record) or value.by_value:
+        return False
+    return value.cls.__module__ != "functools" and value.cls is not types.CellType
 
 
 class Outputs:
@@ -36,7 +42,7 @@ class Outputs:
         return namer.new(hint), namer.new(f"s_{hint}") if self.guards.sweep else "None"
 
     def spell(self, value: Static) -> Texts:
-        source = self.guards.inputs.get(value) if isinstance(value, Value) else getattr(value, "source", None)
+        source = self.spec.input_source(value) or getattr(value, "source", None)
         if source is not None:
             return self.guards.spell(source.example) if source.fixed else source.name, source.shadow
         if isinstance(value, Const):
@@ -46,32 +52,25 @@ class Outputs:
                 self.leaves[value] = self.variables(value.name or "result")
             return self.leaves[value]
         if isinstance(value, Items):
-            items, shadows = self.display(
-                [self.spell(item) for item in value.items], "({}" + "," * (len(value.items) == 1) + ")"
-            )
+            template = "({},)" if len(value.items) == 1 else "({})"
+            items, shadows = self.display([self.spell(item) for item in value.items], template)
             if value.cls in (slice, range):
                 return f"{value.cls.__name__}{items}", "None"
             return items if value.cls is tuple else f"{self.guards.spell(value.cls)}._make({items})", shadows
-        if (
-            not isinstance(value, Record)
-            or value.by_value
-            or value.cls.__module__ == "functools"
-            or value.cls is types.CellType
-        ):
+        if not can_be_rebuilt(value):
             raise Untypable("something that was made here would have to exist afterwards")
         if value not in self.built:
             self.built[value] = None
             self.built[value] = self.build(value)
-        if self.built[value] is None:
+        if (texts := self.built[value]) is None:
             raise Untypable("a result refers to itself")
-        return self.built[value]  # type: ignore[return-value]
+        return texts
 
-    def display(self, parts: list[Texts], template: str, prefixes: Any = None) -> Texts:
+    def display(self, parts: list[Texts], template: str, prefixes: list[str] | None = None) -> Texts:
         prefixes = prefixes or [""] * len(parts)
-        value, shadow = (
-            template.format(", ".join(prefix + part[k] for prefix, part in zip(prefixes, parts))) for k in (0, 1)
-        )
-        return value, shadow if any(part[1] != "None" for part in parts) else "None"
+        values = template.format(", ".join(prefix + value for prefix, (value, _) in zip(prefixes, parts)))
+        shadows = template.format(", ".join(prefix + shadow for prefix, (_, shadow) in zip(prefixes, parts)))
+        return values, shadows if any(shadow != "None" for _, shadow in parts) else "None"
 
     def build(self, record: Record) -> Texts:
         contents = self.spec.heap[record]
@@ -80,10 +79,8 @@ class Outputs:
             self.lines.append(f"{name} = []")
             self.extend(record, name, "None")
             return name, "None"
-        parts, keys = (
-            [self.spell(part) for part in contents.values()],
-            [f"{self.guards.spell(key)}: " for key in contents],
-        )
+        parts = [self.spell(part) for part in contents.values()]
+        keys = [f"{self.guards.spell(key)}: " for key in contents]
         value, shadow = self.display(parts, "[{}]") if record.cls is list else self.display(parts, "{{{}}}", keys)
         if record.cls not in (list, dict):
             value = f"{self.guards.spell(make_object)}({self.guards.spell(record.cls)}, {value})"
@@ -96,19 +93,19 @@ class Outputs:
 
     def extend(self, record: Record, name: str, shadow: str) -> None:
         """Append the rows that a list has gained to the real one."""
-        contents, spell = self.spec.heap[record], self.guards.spell
-        if contents[ROWS] is not UNDEFINED:
-            (rows, s_rows), (count, _) = self.spell(contents[ROWS]), self.spell(contents[COUNT])
-            self.gives_rows |= contents[ROWS].type.ndim > 1
-            as_python = record.item_classes in ({float}, {int})
-            if self.guards.sweep:
-                self.lines.append(
-                    f"{spell(containers.append_rows)}(sweep, {name}, {shadow}, {rows}, {s_rows}, {count}, {as_python})"
-                )
-            else:
-                self.lines.append(
-                    f"{name} += {rows}[:{count}].tolist()" if as_python else f"{name}.extend({rows}[:{count}])"
-                )
+        contents = self.spec.heap[record]
+        if contents[ROWS] is UNDEFINED:
+            return
+        (rows, s_rows), (count, _) = self.spell(contents[ROWS]), self.spell(contents[COUNT])
+        self.gives_rows |= contents[ROWS].type.ndim > 1
+        as_python = record.item_classes in ({float}, {int})
+        if self.guards.sweep:
+            append = self.guards.spell(containers.append_rows)
+            self.lines.append(f"{append}(sweep, {name}, {shadow}, {rows}, {s_rows}, {count}, {as_python})")
+        elif as_python:
+            self.lines.append(f"{name} += {rows}[:{count}].tolist()")
+        else:
+            self.lines.append(f"{name}.extend({rows}[:{count}])")
 
     def require_unique(self, record: Record) -> None:
         """What was stored in one object would have been seen through another name for it."""
@@ -120,13 +117,12 @@ class Outputs:
                     raise Untypable("an object that changes is reached in two ways")
 
     def write_back(self, record: Record, key: Any, value: Texts) -> None:
-        owner, key, is_container = record.source, self.guards.spell(key), record.cls in (list, dict)
+        owner, key = record.source, self.guards.spell(key)
         if self.guards.sweep:
-            store = self.guards.spell(containers.set_builtin_item if is_container else attributes.store_attribute)
-            self.lines.append(f"{store}(sweep, {owner.name}, {owner.shadow}, {key}, None, {', '.join(value)})")
+            store = containers.set_builtin_item if is_container(record) else attributes.store_attribute
+            args = ["sweep", owner.name, owner.shadow, key, "None", *value]
+            self.lines.append(f"{self.guards.spell(store)}({', '.join(args)})")
+        elif is_container(record):
+            self.lines.append(f"{owner.name}[{key}] = {value[0]}")
         else:
-            self.lines.append(
-                f"{owner.name}[{key}] = {value[0]}"
-                if is_container
-                else f"object.__setattr__({owner.name}, {key}, {value[0]})"
-            )
+            self.lines.append(f"object.__setattr__({owner.name}, {key}, {value[0]})")

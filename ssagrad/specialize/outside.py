@@ -4,29 +4,61 @@ import enum
 import functools
 import logging
 import types
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ssagrad.analysis.emitter import Emitter, is_immutable
 from ssagrad.analysis.inference import Untypable
-from ssagrad.ir.nodes import UNDEFINED, Const, Value
+from ssagrad.ir.nodes import UNDEFINED, Const, Operand, Value
 from ssagrad.ir.types import OBJECT, Numeric, type_of
 from ssagrad.rules.registry import RULED_CODE, find_entry
 from ssagrad.runtime.binding import MISSING, is_named_tuple
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
 from ssagrad.runtime.structures import DERIVATIVE_MODULES, attributes_of, is_record
 from ssagrad.specialize.guards import Guards, Source
-from ssagrad.specialize.static import COUNT, MOST_ITEMS, ROWS, Bound, Closure, Heap, Items, Record, Static, Unknown
+from ssagrad.specialize.static import (
+    COUNT,
+    MOST_ITEMS,
+    ROWS,
+    Bound,
+    Closure,
+    Heap,
+    Items,
+    Record,
+    Static,
+    Unknown,
+    is_container,
+)
 
 
 def is_handle(value: Any) -> bool:
     """Whether `value` is an object of a library whose methods are called as they are."""
-    return (
-        isinstance(value, logging.Logger)
-        or type(value).__module__.startswith("numpy.random")
-        and hasattr(value, "standard_normal")
-    )
+    is_generator = type(value).__module__.startswith("numpy.random") and hasattr(value, "standard_normal")
+    return is_generator or isinstance(value, logging.Logger)
+
+
+def has_parts(value: Any) -> bool:
+    """Whether `value` is followed as a record."""
+    if type(value) in (list, dict, functools.partial) or type(value).__module__ in DERIVATIVE_MODULES:
+        return True
+    return is_record(value) and not isinstance(value, list | dict | tuple)
+
+
+def is_atom(value: Any) -> bool:
+    """Whether `value` is taken as a constant."""
+    if isinstance(value, types.ModuleType | enum.Enum) or value is MISSING or value is NotImplemented:
+        return True
+    return is_immutable(value) or callable(value)
+
+
+def is_users(function: Any) -> bool:
+    return not is_library_function(function) and not is_own_module(function.__module__) and not find_entry(function)
+
+
+def shadowless(source: Source) -> Source:
+    return Source(source.name, source.example, source.hint, fixed=source.fixed)
 
 
 class Outside(Emitter):
@@ -37,17 +69,16 @@ class Outside(Emitter):
         self.shared: dict[int, Static] = {}  # functions, cells and namespaces, each of which has one record
         self.records: list[Record] = []  # all that come from outside
         self.handles: dict[Value, Any] = {}
+        self.variables: dict[Operand, Operand] = {}  # the inputs of derivatives taken inside, and what each stands for
+        self.may_decline = False  # the code may raise where the user's would not, and must then be run again untyped
         self.copied: list[Value] = []  # arrays that stand for others of the same contents, and so must not change
 
     def admit(self, source: Source) -> Static:
         """What is known about a value from outside, under guards."""
         value, guards = source.example, self.guards
         cls, type_ = type(value), type_of(value) if not isinstance(value, tuple) else None
-        if (
-            isinstance(type_, Numeric)
-            and (cls is not bool or guards.exporting and not source.fixed)
-            or is_handle(value)
-        ):
+        is_flag = cls is bool and (source.fixed or not guards.exporting)  # which is specialised on
+        if isinstance(type_, Numeric) and not is_flag or is_handle(value):
             return self.admit_input(source, type_)
         if cls is tuple or is_named_tuple(cls):
             guards.require(source, "type({}) is {}", cls)
@@ -63,42 +94,27 @@ class Outside(Emitter):
             return Const(value)
         if cls is types.MethodType and not is_library_module(value.__func__.__module__):
             guards.require(source, "type({}) is {}", cls)
-            receiver = guards.attribute(self.shadowless(source), "__self__")
+            receiver = guards.attribute(shadowless(source), "__self__")
             receiver.shadow = source.shadow
-            return Bound(self.admit(guards.attribute(self.shadowless(source), "__func__")), self.admit(receiver))
+            return Bound(self.admit(guards.attribute(shadowless(source), "__func__")), self.admit(receiver))
         if str(cls.__module__).startswith("numba") and hasattr(value, "py_func") and not find_entry(value):
-            return self.admit(guards.attribute(self.shadowless(source), "py_func"))
-        if cls is types.FunctionType and self.is_users(value):
+            return self.admit(guards.attribute(shadowless(source), "py_func"))
+        if cls is types.FunctionType and is_users(value):
             return self.admit_shared(source, self.admit_function)
         if cls is types.CellType:
             return self.admit_shared(source, self.admit_record)
-        if (
-            cls in (list, dict, functools.partial)
-            or is_record(value)
-            and not isinstance(value, list | dict | tuple)
-            or cls.__module__ in DERIVATIVE_MODULES
-        ):
-            if not (callable(value) and find_entry(value)):
-                return self.admit_record(source)
-        if (
-            isinstance(value, types.ModuleType | enum.Enum)
-            or value is MISSING
-            or value is NotImplemented
-            or is_immutable(value)
-            or callable(value)
-        ):
-            guards.require(
-                source, "{} == {}" if cls in (types.BuiltinMethodType, types.MethodType) else "{} is {}", value
-            )
+        if has_parts(value) and not (callable(value) and find_entry(value)):
+            return self.admit_record(source)
+        if is_atom(value):
+            is_method = cls in (types.BuiltinMethodType, types.MethodType)  # made anew at each look-up
+            guards.require(source, "{} == {}" if is_method else "{} is {}", value)
             return Const(value)
         guards.require(source, "type({}) is {}", cls)
         return Unknown(source)
 
-    def shadowless(self, source: Source) -> Source:
-        return Source(source.name, source.example, source.hint, fixed=source.fixed)
-
-    def is_users(self, function: Any) -> bool:
-        return not is_library_function(function) and not is_own_module(function.__module__) and not find_entry(function)
+    def input_source(self, value: Static) -> Source | None:
+        """Where `value` is fetched from, if it is an input."""
+        return self.guards.inputs.get(value) if isinstance(value, Value) else None
 
     def admit_input(self, source: Source, type_: Any) -> Static:
         value = source.example
@@ -127,9 +143,8 @@ class Outside(Emitter):
         function = source.example
         if id(function.__code__) in RULED_CODE:  # another function with this code has a rule of its own
             self.guards.require(source, "{} is {}", function)
-        self.guards.require(
-            source, "{0}.__code__ is {1} and {0}.__globals__ is {2}", function.__code__, function.__globals__
-        )
+        same_code = "{0}.__code__ is {1} and {0}.__globals__ is {2}"
+        self.guards.require(source, same_code, function.__code__, function.__globals__)
         self.guards.require(source, "type({}) is {}", types.FunctionType)
         part = functools.cache(lambda name: self.admit(self.guards.attribute(source, name)))
         return Closure(function.__code__, function.__globals__, part, source)
@@ -157,23 +172,25 @@ class Outside(Emitter):
         self.heap[record] = parts
         return record
 
+    def new_list(self, items: Iterable[Static]) -> Record:
+        return self.new_record(list, dict(enumerate(items)))
+
     def keys(self, record: Record, heap: Heap | None = None) -> list[Any]:
         written, source = (self.heap if heap is None else heap).get(record, {}), record.source
         if ROWS in written:
             raise Untypable("the length of a list is needed before the function runs")
         if source is None:
             return list(written)
-        count = self.length_of(source) if record.cls in (list, dict) else 0
-        self.guards.pins_values |= record.cls in (list, dict) and not source.fixed
+        count = self.length_of(source) if is_container(record) else 0
+        self.guards.pins_values |= is_container(record) and not source.fixed
         if record.cls is list:
             return list(range(count))
         if record.cls is dict and not all(map(is_immutable, source.example)):
             raise Untypable("a dict has objects for keys")
-        own = (
-            self.guards.ask(source, "tuple({0})")
-            if record.cls is dict
-            else self.guards.ask(source, "tuple({1}({0}))", attributes_of)
-        )
+        if record.cls is dict:
+            own = self.guards.ask(source, "tuple({0})")
+        else:
+            own = self.guards.ask(source, "tuple({1}({0}))", attributes_of)
         return list(dict.fromkeys([*own, *written]))
 
     def holds(self, record: Record, key: Any) -> bool:
@@ -194,7 +211,7 @@ class Outside(Emitter):
         if key in (ROWS, COUNT):  # what is appended to a list from outside is kept apart
             return UNDEFINED if key == ROWS else Const(0)
         if key not in record.loaded:
-            fetch = self.guards.item if record.cls in (list, dict) else self.guards.attribute
+            fetch = self.guards.item if is_container(record) else self.guards.attribute
             record.loaded[key] = self.admit(fetch(record.source, key))
         return record.loaded[key]
 
@@ -218,7 +235,7 @@ class Outside(Emitter):
             return value.cls(*items) if value.cls is not tuple else tuple(items)
         if isinstance(value, Record) and value.cls is list:
             return [self.constant(item) for item in self.parts(value).values()]
-        source = self.guards.inputs.get(value) if isinstance(value, Value) else None
+        source = self.input_source(value)
         if source is None or not isinstance(source.example, int | np.integer) or value in self.guards.active:
             raise Untypable("a value is needed before the function runs")
         self.guards.pins_values = True

@@ -97,6 +97,42 @@ def is_number(value: Static) -> bool:
     return isinstance(value, Value | Const) and isinstance(value.type, Scalar | Array)
 
 
+def is_array(value: Static) -> bool:
+    return isinstance(value, Value | Const) and isinstance(value.type, Array)
+
+
+def is_scalar(value: Static) -> bool:
+    return isinstance(value, Value | Const) and isinstance(value.type, Scalar)
+
+
+def is_none(value: Static) -> bool:
+    return isinstance(value, Const) and value.value is None
+
+
+def is_tuple(value: Static) -> bool:
+    """Whether it is a tuple, named or not, that has been taken apart."""
+    return isinstance(value, Items) and issubclass(value.cls, tuple)
+
+
+def is_container(value: Static) -> bool:
+    return isinstance(value, Record) and value.cls in (list, dict)
+
+
+def is_object(value: Static) -> bool:
+    """Whether it is an object with attributes, not a list or a dict."""
+    return isinstance(value, Record) and value.cls not in (list, dict)
+
+
+def as_items(value: Static) -> Static:
+    """A constant tuple, slice or range taken apart. Anything else stays as it is."""
+    match value:
+        case Const(tuple() as items):
+            return Items(type(items), tuple(map(Const, items)), value)
+        case Const(slice() | range() as bounds):
+            return Items(type(bounds), (Const(bounds.start), Const(bounds.stop), Const(bounds.step)), value)
+    return value
+
+
 def same(first: Static, second: Static) -> bool:
     if first is second:
         return True
