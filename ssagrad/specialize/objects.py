@@ -219,7 +219,8 @@ def set_attribute(spec: Specialiser, callee: Any, owner: Static, attribute: Stat
     member = class_attribute(owner.cls, name)
     if type(member) is property:
         source = class_member(spec, owner.cls, name)[1]
-        assert source is not None
+        if source is None:
+            raise Untypable(f"the property `{name}` belongs to a library")
         return spec.call(spec.admit(spec.guards.attribute(source, "fset")), [owner, value])
     if type(member) is not types.MemberDescriptorType and (hasattr(member, "__set__") or not owner.cls.__dictoffset__):
         raise Untypable(f"the attribute `{name}` cannot simply be stored")
