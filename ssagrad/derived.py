@@ -45,6 +45,7 @@ class Derived:
         raise NotImplementedError
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        enter = None
         for enter in self.entries:
             result = enter(self.function, args, kwargs)
             if result is not None:
@@ -54,7 +55,7 @@ class Derived:
                     return self(*args, **kwargs)
                 break
         else:
-            if self.add_entry(args, kwargs):
+            if self.add_entry(enter, args, kwargs):
                 return self(*args, **kwargs)
         with Headroom(self.total_order()):
             return self.compute(program_for(self.backend), *args, **kwargs)
@@ -68,7 +69,8 @@ class Derived:
     def total_order(self) -> int:
         return 1 + (self.function.total_order() if isinstance(self.function, Derived) else 0)
 
-    def add_entry(self, args: tuple, kwargs: dict[str, Any]) -> bool:
+    def add_entry(self, last_tried: Any, args: tuple, kwargs: dict[str, Any]) -> bool:
+        """Whether there is now another entry to try."""
         if pipeline.types_are_erased():
             return False
         with COMPILING:
@@ -76,6 +78,8 @@ class Derived:
                 self.entries = shared_entries(
                     self.innermost(), (type(self), self.total_order(), *self.options().values())
                 )
+                return True
+            if self.entries and self.entries[-1] is not last_tried:  # another thread was first
                 return True
             if len(self.entries) >= MOST_UNITS:
                 return False

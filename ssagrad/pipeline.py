@@ -143,10 +143,10 @@ def with_tangents(function: Function, signature: Signature) -> Function:
     body, code = function.body, compiler()
     inputs: list[Value] = [body.params[k] for k in (*signature.shadowed, *signature.numbers)]
     code.derived = True
-    transform = Tangents(code, body, inputs)
+    transform = Tangents(code, body, inputs, 1)
     body.params += transform.define(inputs)
     transform.transform(body)
     with code.inside(body):
-        body.results += [transform.of(body.results[k]) for k in signature.seeded]
+        body.results += [transform.of(body.results[k], transform.directions[0]) for k in signature.seeded]
     body.ops.insert(0, Op(primitives.silence, [], []))
     return optimised(replace(function, name=f"{function.name}_tangent"))

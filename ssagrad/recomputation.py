@@ -14,10 +14,13 @@ from ssagrad.analysis.effects import all_ops, all_regions
 from ssagrad.ir.builder import copy_function
 from ssagrad.ir.nodes import Function
 from ssagrad.kernels import Kernel, Meter, decline
+from ssagrad.rules.registry import constant
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.memory import zeros_for
 from ssagrad.runtime.reverse import Reverse
 from ssagrad.runtime.units import Results, ReverseUnit, Signature
+
+constant(pipeline.load_python, pure=False)  # a pullback that is itself being differentiated may have to be loaded
 
 
 class Snapshot(NamedTuple):

@@ -50,6 +50,21 @@ def test_jacobian_of_nested_values(mode):
 
 
 @on_both_tiers
+@pytest.mark.parametrize("backend, sizes", [("python", (1, 7, 8, 19)), ("native", (19,))])
+def test_columns_that_share_a_sweep_stay_apart(backend, sizes):
+    def running_products(x):
+        y, total = x.copy(), 0.0
+        for i in range(1, len(x)):
+            y[i] *= y[i - 1]
+            total += np.sin(x[i])
+        return y + total
+
+    for size in sizes:
+        x = np.linspace(0.5, 1.5, size)
+        expected = np.tril(np.cumprod(x)[:, None] / x) + np.r_[0.0, np.cos(x[1:])]
+        assert_allclose(jacobian(running_products, backend=backend)(x), expected)
+
+
 def test_hessian_and_its_product():
     assert_allclose(hessian(rosenbrock)(X), rosen_hess(X))
     assert_allclose(hvp(lambda x, scale: scale * rosenbrock(x))(X, X[::-1], 2.0), 2 * rosen_hess(X) @ X[::-1])

@@ -37,6 +37,7 @@ class ForwardSweep(Transform):
         self.owners: set[Value] = set()  # the arrays whose shadows are their own, not views or phi nodes
         self.held: dict[tuple[Op, Any], Operand] = {}  # operands as they were when an operation ran
         self.prologues: dict[Region, list[Op]] = defaultdict(list)  # shadows that only the reversal needs
+        self.copies: dict[Operand, Operand] = {}  # made since the last write
         self.swept: set[Function] = set()
         self.shadows_in_forward = False
         self.definitions: dict[Operand, Op] = {result: op for op in all_ops(region) for result in op.results}
@@ -81,9 +82,12 @@ class ForwardSweep(Transform):
         ops, region.ops = region.ops, []
         with self.code.inside(region):
             self.allocate([*region.params, *given])
+            self.copies.clear()
             for op in ops:
                 self.code.loc = op.loc
                 self.forward_op(op)
+                if op.regions or isinstance(op.prim, Function):
+                    self.copies.clear()
             sources = region.results[len(region.results) - len(targets) :]
             region.results = region.results + self.handles(targets, sources)
 
@@ -143,7 +147,11 @@ class ForwardSweep(Transform):
             items = [self.snapshot(arg, op) for arg in source.args]
             if items != source.args:
                 return self.code.apply(intrinsics.make_tuple, *items)
-        return value if self.aliases.is_settled(value, op) else self.code.copy(value)
+        if self.aliases.is_settled(value, op):
+            return value
+        if value not in self.copies:
+            self.copies[value] = self.code.copy(value)
+        return self.copies[value]
 
     def forward_call(self, op: Op) -> None:
         subjects = op.args if op.prim in WRITES else op.results
@@ -153,6 +161,8 @@ class ForwardSweep(Transform):
             if op.prim is operator.setitem and not is_basic_index(op.args[1].type):
                 self.held[op, "shape"] = self.shape(op.args[0])
         self.code.region.ops.append(op)
+        if op.prim in WRITES:
+            self.copies.clear()
         if not is_active:
             return
         if self.mirrors(op) and op.args[0] in self.shadows:

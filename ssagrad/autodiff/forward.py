@@ -1,7 +1,7 @@
 """Forward mode on typed IR: each operation is followed by its tangent, and each phi node is doubled.
 
 It has no rules of its own. A tangent comes from the partial derivatives, from a linear operation itself, or from
-the transpose of a pullback, which is that pullback's own reversal.
+the transpose of a pullback, which is that pullback's own reversal. Several directions can share a sweep.
 """
 
 import operator
@@ -26,24 +26,29 @@ from ssagrad.optimize.cleanup import optimise
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.entries import Pull
 
+Direction = dict[Operand, Operand]  # the tangent of each value
+
 
 class Tangents(Transform):
-    def __init__(self, code: Any, region: Region, inputs: Iterable[Value]) -> None:
+    def __init__(self, code: Any, region: Region, inputs: Iterable[Value], count: int) -> None:
         super().__init__(code, region, inputs)
-        self.tangents: dict[Operand, Operand] = {}
+        self.directions: list[Direction] = [{} for _ in range(count)]
+        self.partials: dict[tuple[Op, int], Operand] = {}
         self.done: set[Function] = set()
 
     def define(self, values: Sequence[Value]) -> list[Value]:
-        wanted = [value for value in values if value in self.active]
-        tangents = derivative_phis(wanted)
-        self.tangents.update(zip(wanted, tangents))
-        return tangents
+        wanted, phis = [value for value in values if value in self.active], []
+        for tangents in self.directions:
+            phis += (own := derivative_phis(wanted))
+            tangents.update(zip(wanted, own))
+        return phis
 
-    def of(self, value: Operand) -> Operand:
-        return self.tangents.get(value) or self.zero(value)
+    def of(self, value: Operand, tangents: Direction) -> Operand:
+        return tangents.get(value) or self.zero(value)
 
     def given(self, targets: Sequence[Operand], sources: Sequence[Operand]) -> list[Operand]:
-        return [self.of(source) for target, source in zip(targets, sources) if target in self.active]
+        wanted = [source for target, source in zip(targets, sources) if target in self.active]
+        return [self.of(source, tangents) for tangents in self.directions for source in wanted]
 
     def transform(self, region: Region, targets: Sequence[Value] = ()) -> None:
         """Add the tangents to a region whose results flow to `targets`."""
@@ -69,33 +74,34 @@ class Tangents(Transform):
             op.args += self.given(op.args, op.args)
         elif op.prim is not Form.IF and op.prim is not intrinsics.pop:
             self.code.region.ops.append(op)
-            self.call(op)
+            for tangents in self.directions:
+                self.call(op, tangents)
             return
         for region in op.regions:
             self.transform(region, results)
         op.results += self.define(results)
         self.code.region.ops.append(op)
 
-    def call(self, op: Op) -> None:
+    def call(self, op: Op, tangents: Direction) -> None:
         code = self.code
         if op.prim in WRITES and op.args[0] in self.active:
-            if op.prim is operator.setitem or op.args[2] in self.tangents:
-                code.add(op.prim, [self.tangents[op.args[0]], op.args[1], self.tangents.get(op.args[2], 0.0)])
+            if op.prim is operator.setitem or op.args[2] in tangents:
+                code.add(op.prim, [tangents[op.args[0]], op.args[1], tangents.get(op.args[2], 0.0)])
         if len(op.results) != 1 or op.result not in self.active:
             return
         result = op.result
-        if (self.mirrors(op) or op.prim is operator.getitem) and op.args[0] in self.tangents:
-            self.tangents[result] = code.apply(op.prim, self.tangents[op.args[0]], *op.args[1:], keywords=op.keywords)
+        if (self.mirrors(op) or op.prim is operator.getitem) and op.args[0] in tangents:
+            tangents[result] = code.apply(op.prim, tangents[op.args[0]], *op.args[1:], keywords=op.keywords)
             return
-        pulls = [pull for pull in pulls_of(op) if op.args[pull.position] in self.tangents]
+        pulls = [pull for pull in pulls_of(op) if op.args[pull.position] in tangents]
         if not pulls:
             if self.in_memory(result):
-                self.tangents[result] = self.zero(result)
+                tangents[result] = self.zero(result)
             return
         if op.prim is primitives.stack_items:
-            total = code.apply(op.prim, *map(self.of, op.args))
+            total = code.apply(op.prim, *(self.of(arg, tangents) for arg in op.args))
         else:
-            total, *others = (self.term(op, pull) for pull in pulls)
+            total, *others = (self.term(op, pull, tangents[op.args[pull.position]]) for pull in pulls)
             for term in others:
                 total = code.apply(operator.add, total, term)
         if isinstance(result.type, Array):
@@ -105,10 +111,10 @@ class Tangents(Transform):
                 total = code.apply(primitives.spread, total, self.shape(result))
             elif any(map(self.in_memory, (result, *op.args))):
                 total = code.copy(total)  # it may be the very tangent of an argument
-        self.tangents[result] = named_after(result, self.fit(total, result))
+        tangents[result] = named_after(result, self.fit(total, result))
 
-    def term(self, op: Op, pull: Pull) -> Operand:
-        code, rule, tangent = self.code, rule_of(op), self.tangents[op.args[pull.position]]
+    def term(self, op: Op, pull: Pull, tangent: Operand) -> Operand:
+        code, rule = self.code, rule_of(op)
         assert rule is not None
         if rule.linear:
             prim = primitives.scale_matmul if op.prim in (operator.matmul, np.matmul) else op.prim
@@ -116,7 +122,9 @@ class Tangents(Transform):
             return code.apply(prim, *args, keywords=op.keywords)
         held = [self.read(op, read) for read in pull.reads]
         if rule.elementwise:
-            return code.apply(primitives.scale, tangent, code.compute(pull.function, *held))
+            if (op, pull.position) not in self.partials:
+                self.partials[op, pull.position] = code.compute(pull.function, *held)
+            return code.apply(primitives.scale, tangent, self.partials[op, pull.position])
         cotangent = Value("", derivative_type(op.result))
         with code.inside(Region([cotangent])) as pullback:
             pullback.results = [self.pull_back(pull.function, cotangent, held)]
@@ -124,22 +132,28 @@ class Tangents(Transform):
 
 
 def inline_tangents(
-    code: Any, region: Region, args: Sequence[Operand], seeds: Sequence[Operand | None], count: int
-) -> tuple[list[Operand], list[Operand]]:
-    """Append a call of `region` in forward mode. Gives its results, and the tangents of the first `count` of them."""
+    code: Any, region: Region, args: Sequence[Operand], directions: Sequence[Sequence[Operand | None]], count: int
+) -> tuple[list[Operand], list[list[Operand]]]:
+    """Append a call of `region` in forward mode. Every direction has seeds for the same arguments.
+
+    Gives its results, and for each direction the tangents of the first `count` of them.
+    """
     optimise(region)
-    transform = Tangents(code, region, [param for param, seed in zip(region.params, seeds) if seed is not None])
+    moving = [param for param, seed in zip(region.params, directions[0]) if seed is not None]
+    transform, size = Tangents(code, region, moving, len(directions)), len(region.results)
     derived, code.derived = code.derived, True
-    for value, arg, seed in [*zip(region.params, args, seeds), *((free, free, None) for free in region.free())]:
-        if seed is not None:
-            seed = transform.fit(seed if kind_of(seed.type) in "fc" else code.apply(operator.mul, seed, 1.0), value)
-            transform.tangents[value] = code.copy(seed) if transform.in_memory(value) else seed
-        elif transform.in_memory(value):
-            transform.tangents[value] = transform.zero(value, code.shape(arg))
+    for tangents, seeds in zip(transform.directions, directions):
+        for value, arg, seed in [*zip(region.params, args, seeds), *((free, free, None) for free in region.free())]:
+            if seed is not None:
+                seed = transform.fit(seed if kind_of(seed.type) in "fc" else code.apply(operator.mul, seed, 1.0), value)
+                tangents[value] = code.copy(seed) if transform.in_memory(value) else seed
+            elif transform.in_memory(value):
+                tangents[value] = transform.zero(value, code.shape(arg))
     transform.transform(region)
     with code.inside(region):
-        region.results += [transform.of(output) for output in region.results[:count]]
+        outputs = region.results[:count]
+        region.results += [transform.of(output, tangents) for tangents in transform.directions for output in outputs]
     code.add(primitives.silence, [])
     code.derived = derived
     results = splice(code, region, args)
-    return results[: len(results) - count], results[len(results) - count :]
+    return results[:size], [results[size + k * count :][:count] for k in range(len(directions))]

@@ -32,7 +32,7 @@ class Expressions(Scope):
     def unsupported(self, node: Node) -> NoSource:
         kind, where = type(node).__name__, self.file.locate(node)
         return NoSource(
-            f"`{self.code.co_name}` uses a {kind} at {where}, which cannot be compiled.",
+            f"`{self.code.co_name}` uses the construct `{kind}` at {where}, which cannot be compiled.",
             "Move that part out of the function, or give the function a rule with @ssagrad.rrule.",
         )
 

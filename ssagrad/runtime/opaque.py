@@ -172,7 +172,7 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
     name = describe_callee(callee)
     poison = None
     if survey.active or sweep.leaks != leaks:
-        problem = problem or f"`{name}` has no derivative rule and no Python source to differentiate."
+        problem = problem or f"`{name}` has no derivative rule, and is compiled or library code."
         poison = Poison(call_chain(), problem, remedy or general_remedy(name))
     if poison and survey.tables and writes_to_table(callee, call.names):
         raise poison._replace(problem="Active data is written to pandas here, where it cannot be followed.").error()

@@ -228,7 +228,7 @@ def value_and_gradients(
     nested.finish(parts[:1], result)
     start = len(spec.region.ops)
     if spec.frugal and len(nested.inputs) == 1 and is_one_float(nested.inputs[0]):  # forward mode needs no tape
-        results, cotangents = inline_tangents(spec, nested.region, nested.inputs, [Const(1.0)], 1)
+        results, [cotangents] = inline_tangents(spec, nested.region, nested.inputs, [[Const(1.0)]], 1)
     else:
         results, cotangents = inline_pullback(spec, nested.region, nested.inputs, [Const(1.0)], spec.frugal)
     result, fresh = nested.export(results, result), finished(spec, start, nested.inputs, cotangents, results)
@@ -264,20 +264,24 @@ def matching(spec: Specialiser, value: Static, tangent: Static) -> list[Operand 
 def value_and_tangent(
     spec: Specialiser, _: Any, program: Static, function: Static, args: Static, tangents: Static
 ) -> Static:
-    given, directions = spec.collect(args), spec.collect(tangents)
-    if len(given) != len(directions):
+    return push_forward(spec, function, spec.collect(args), [spec.collect(tangents)])
+
+
+def push_forward(spec: Specialiser, function: Static, given: list[Static], directions: list[list[Static]]) -> Static:
+    """A tuple of the value and its tangent in each direction, from one sweep."""
+    if len(given) != len(directions[0]):
         raise Untypable("the arguments and the tangents differ in number")
-    moving = [k for k, tangent in enumerate(directions) if not is_none(tangent)]
-    seeds = [leaf for k in moving for leaf in matching(spec, given[k], directions[k])]
+    moving = [k for k, tangent in enumerate(directions[0]) if not is_none(tangent)]
+    seeds = [[leaf for k in moving for leaf in matching(spec, given[k], each[k])] for each in directions]
     nested = Nested(spec, given, moving)
     result = nested.run(function, ())
     outputs = leaves_of(spec, result)
     nested.finish(outputs, result)
     region, start = nested.region, len(spec.region.ops)
-    for leaf, seed in zip(nested.inputs, seeds):
+    for leaf, seed in (pair for each in seeds for pair in zip(nested.inputs, each)):
         if seed is not None and isinstance(leaf.type, Array):
             spec.add(drivers.require_shape, [spec.shape(seed), spec.shape(leaf)])
     values, derivatives = inline_tangents(spec, region, nested.inputs, seeds, len(outputs))
-    fresh = finished(spec, start, outputs, derivatives, values)
+    fresh = finished(spec, start, outputs * len(seeds), [leaf for each in derivatives for leaf in each], values)
     result = nested.export(values, result)
-    return Items(tuple, (result, rebuild(spec, result, lambda _: next(fresh), keep=False)))
+    return Items(tuple, (result, *(rebuild(spec, result, lambda _: next(fresh), keep=False) for _ in seeds)))
