@@ -1,8 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BACKEND ?= native
-
-export OPENBLAS_NUM_THREADS ?= 1
+BACKEND ?= auto
 
 .PHONY: demo test lint fuzz bench clean
 
@@ -10,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/python samples/fit_ode.py $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -18,10 +16,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 fuzz: .venv/installed-dev
-	$(BIN)/python -m tests.fuzz $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.fuzz $(ARGS)
 
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.peers --backend $(BACKEND) $(ARGS)
+	$(BIN)/python -m benchmarks.peers --backend $(BACKEND) --chart docs/performance.svg $(ARGS)
 	$(BIN)/python -m benchmarks.abstractions
 	$(BIN)/python -m benchmarks.linearity
 	$(BIN)/python -m benchmarks.modes

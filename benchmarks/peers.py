@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 import ssagrad
-from benchmarks import jax_peer, workloads
+from benchmarks import chart, jax_peer, workloads
 from benchmarks.jitted import jitted_call
 from benchmarks.timing import Table, best_seconds, first_call, parser_for, require_agreement
 
@@ -52,7 +52,8 @@ def main():
     names = [workload.__name__ for group in GROUPS.values() for workload in group]
     parser.add_argument("--only", nargs="+", choices=[*GROUPS, *names], metavar="NAME", help="groups or workloads")
     parser.add_argument("--small", action="store_true", help="leave out the large sizes")
-    options = parser.parse_args()
+    parser.add_argument("--chart", metavar="FILE", help="also draw the ratios")
+    options, rows = parser.parse_args(), []
     os.environ["SSAGRAD_CACHE"] = ""  # so that first calls include compiling
     for title, group in GROUPS.items():
         chosen = [each for each in group if not options.only or {title, each.__name__} & set(options.only)]
@@ -69,6 +70,9 @@ def main():
                 table.add(workload.__name__, size, *measure(workload, args, options.backend), taped)
         table.summarise("JAX / ssagrad")
         table.summarise("ssagrad / plain")
+        rows += table.rows
+    if options.chart:
+        chart.draw(rows, options.chart)
 
 
 if __name__ == "__main__":
