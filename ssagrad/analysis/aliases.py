@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ssagrad.analysis.effects import WRITES, all_ops, is_view, slot_of
-from ssagrad.ir.nodes import Function, Op, Operand, Region, Value, callees
+from ssagrad.ir.nodes import Function, Op, Operand, Region, Value
 from ssagrad.ir.types import TAPE, Array
 from ssagrad.runtime import intrinsics
 
@@ -40,27 +40,23 @@ class Aliases:
         self.joined = {self.root(target) for _, target, _ in moves}  # classes that pass through a phi node
         self.passed = {self.root(target) for op, target, _ in moves if not op.regions}  # or a call or a tape
         self.writes: dict[Any, list[Op]] = defaultdict(list)
-        # When each operation may run: a loop's body may run again up to the loop's end, and a callee at any time.
-        self.times: dict[Op, tuple[float, float]] = {}
-        self.clock = 0
-        self.number(region)
-        for function in callees(region):
-            self.times.update(dict.fromkeys(function.body.walk(), (0, FOREVER)))
-        for op in self.times:
+        self.starts: dict[Op, tuple[int, ...]] = {}  # of each loop around an operation, and then its own
+        self.births: dict[Operand, int] = {}
+        self.number(region, ())
+        self.last_write: dict[Any, float] = {}
+        for op in all_ops(region):
             if op.prim in WRITES:
-                self.writes[self.root(op.args[0])].append(op)
-        self.last_write = {root: max(self.times[op][1] for op in ops) for root, ops in self.writes.items()}
+                self.writes[root := self.root(op.args[0])].append(op)
+                time = self.starts[op][-1] if op in self.starts else FOREVER  # a callee may run at any time
+                self.last_write[root] = max(time, self.last_write.get(root, 0))
         self.last_write.update({self.root(value): FOREVER for value in exposed if self.is_written(value)})
 
-    def number(self, region: Region) -> None:
+    def number(self, region: Region, loops: tuple[int, ...]) -> None:
         for op in region.ops:
-            self.clock += 1
-            if op.is_loop:
-                self.times.update(dict.fromkeys([op, *op.regions[0].walk()], (self.clock, self.clock + 0.5)))
-            else:
-                self.times[op] = self.clock, self.clock
-                for inner in op.regions:
-                    self.number(inner)
+            self.starts[op] = starts = (*loops, len(self.starts) + 1)
+            self.births.update(dict.fromkeys(op.results, starts[-1]))
+            for inner in op.regions:
+                self.number(inner, starts if op.is_loop else loops)
 
     def root(self, value: Any) -> Any:
         while (parent := self.parents.get(value, value)) is not value:
@@ -77,7 +73,13 @@ class Aliases:
 
     def is_settled(self, value: Operand, op: Op) -> bool:
         """Whether nothing can write to the memory of `value` once `op` has run."""
-        return self.last_write.get(self.root(value), -1) < self.times[op][0]
+        return self.last_write.get(self.root(value), -1) < self.starts.get(op, [0])[0]
+
+    def is_complete(self, value: Operand, op: Op) -> bool:
+        """Like `is_settled`, but it sees that a loop which makes an array writes to a new one on its next trip."""
+        root = self.root(value)
+        birth = 0 if root in self.joined else self.births.get(root, 0)
+        return self.last_write.get(root, -1) < next((start for start in self.starts.get(op, ()) if start > birth), 0)
 
     def written_by(self, op: Op) -> set[Any]:
         """The classes that an operation writes, with its regions and callees."""

@@ -72,7 +72,7 @@ class Transform:
             return False
         if op.prim in ALWAYS_VIEWS and (op.prim is not np.imag or kind_of(op.args[0].type) == "c"):
             return True
-        if not self.aliases.is_settled(op.result, op):
+        if not self.aliases.is_complete(op.result, op):
             raise Untypable("an array is written while it may or may not share memory with a reshaped one")
         return False
 

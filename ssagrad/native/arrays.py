@@ -189,12 +189,17 @@ class Arrays(Scalars):
             else self.copied(array, name=name)
         )
 
-    def is_contiguous(self, array: Memory) -> bool:
-        wanted = [self.product(array.shape[k + 1 :]) for k in range(len(array.shape))]
-        return all(
-            number(extent) == 1 or number(self.test(operator.eq, *pair))
-            for extent, *pair in zip(array.shape, array.strides, wanted)
-        )
+    def contiguity(self, array: Memory) -> Operand:
+        """Whether the elements lie in order, with no gaps."""
+        tests: list[Operand] = [Const(True)]
+        for k, (extent, stride) in enumerate(zip(array.shape, array.strides)):
+            if number(extent) != 1:
+                tests.append(self.test(operator.eq, stride, self.product(array.shape[k + 1 :])))
+        return functools.reduce(self.both, tests)
+
+    def is_contiguous(self, array: Data) -> bool:
+        """Whether that is known in advance."""
+        return isinstance(array, Memory) and number(self.contiguity(array)) is True
 
     def same_extent(self, first: Operand, second: Operand) -> Operand:
         """Two lengths that have to be equal. If one turns out to be 1 and is broadcast, Python takes over."""

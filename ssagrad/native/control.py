@@ -1,8 +1,8 @@
-"""Loops, branches, calls and tapes in a kernel. Whatever crosses one of them is taken apart into machine values."""
+"""Loops, branches and calls in a kernel. Whatever crosses one of them is taken apart into machine values."""
 
 import operator
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,58 +10,22 @@ import numpy as np
 
 from ssagrad.analysis.effects import all_ops, is_view
 from ssagrad.analysis.emitter import number
-from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Slot, Value, callees
-from ssagrad.ir.types import BOOL, FLOAT, INT, RANGE, TAPE, Array
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value, callees
+from ssagrad.ir.types import BOOL, INT, RANGE, TAPE, Array
 from ssagrad.native import support
-from ssagrad.native.arrays import MOST_SEPARATE, Memory, Numbers, Shape, fixed_size, is_data
-from ssagrad.native.indexing import Slice
-from ssagrad.native.lower import Operations
+from ssagrad.native.arrays import MOST_SEPARATE, Memory, fixed_size, is_data
+from ssagrad.native.parts import mapped_parts, parts_of, with_parts
 from ssagrad.native.recursion import unrolled_bodies
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
+from ssagrad.native.tapes import Tapes
 from ssagrad.optimize.simplify import operand_key
 from ssagrad.runtime import intrinsics
 
 
-def mapped_parts(value: Any, change: Callable[[Operand], Operand]) -> Any:
-    """A lowered value with each machine value in it changed."""
-    if isinstance(value, tuple | list):
-        return type(value)(mapped_parts(item, change) for item in value)
-    if isinstance(value, Slice):
-        return Slice(*mapped_parts((value.start, value.stop, value.step), change))
-    if isinstance(value, Numbers):
-        return replace(
-            value, items=np.array(mapped_parts(list(value.items.flat), change), object).reshape(value.items.shape)
-        )
-    if isinstance(value, Memory):
-        pointer, offset, shape, strides = mapped_parts(
-            (value.pointer, value.offset, value.shape, value.strides), change
-        )
-        return replace(value, pointer=pointer, offset=offset, shape=shape, strides=strides)
-    return change(value)
-
-
-def parts_of(value: Any) -> list[Operand]:
-    found: list[Operand] = []
-    mapped_parts(value, lambda part: found.append(part) or part)  # type: ignore[func-returns-value]
-    return found
-
-
-def with_parts(value: Any, parts: Iterator[Operand]) -> Any:
-    return mapped_parts(value, lambda _: next(parts))
-
-
-def slot_of(op: Op) -> Slot:
-    """What ties a pop to its push."""
-    assert isinstance(op.args[1], Const)
-    return op.args[1].value
-
-
-class Lowering(Operations):
+class Lowering(Tapes):
     def __init__(self, body: Region, cautious: bool) -> None:
         super().__init__(body, cautious)
-        self.layouts: dict[Slot, Any] = {}  # what each push leaves on its tape
         self.functions: dict[Function, Function] = {}
-        self.depth: Operand = Const(0)
         self.unrolled: dict[Function, list[Region]] = {}  # what is left to write in place of calls
         self.buffers: set[Operand] = set()  # pointers to copies of what a loop carries
         self.lasts = 0  # how many allocations have had to outlive their trip
@@ -205,52 +169,6 @@ class Lowering(Operations):
         )
         for carrier, result in zip(carriers, op.results):
             self.bind(result, carrier.current(parts))
-
-    def push(self, op: Op) -> None:
-        tape, copied = self.get(op.args[0]), []
-        layout: list[Any] = []
-        for arg in op.args[2:]:
-            value = self.get(arg)
-            if is_data(value) and not self.aliases.is_written(arg):
-                if fixed_size(value.shape) <= MOST_SEPARATE:
-                    value = self.separate(value, value.shape)
-                elif not (isinstance(value, Memory) and self.is_global(value.pointer)):
-                    self.fill(self.on_tape(support.take, tape, value.shape, value.kind), value)
-                    copied.append((len(layout), value.kind))
-                    value = value.shape
-            layout.append(value)
-        saved = list(dict.fromkeys(part for part in parts_of(layout) if not self.is_global(part)))
-        self.layouts[slot_of(op)] = layout, copied, saved
-        for part, cell in zip(saved, self.cells(support.take, tape, saved)):
-            self.put(cell, (), part if part.type in CLASSES else self.pure(support.address_of, part, type=INT))
-
-    def on_tape(self, move: Any, tape: Value, shape: Shape, kind: Any) -> Memory:
-        """The array that `move` takes from a tape or gives back to it."""
-        return self.contiguous(shape, kind, self.emit(move, tape, self.product(shape), type=POINTERS[FLOAT]))
-
-    def cells(self, move: Any, tape: Value, parts: Sequence[Operand]) -> Iterator[Memory]:
-        """One word of a tape for each machine value."""
-        if parts:
-            room = self.on_tape(move, tape, (Const(len(parts)),), FLOAT).pointer
-            for position, part in enumerate(parts):
-                yield replace(self.contiguous((), FLOAT if part.type == FLOAT else INT, room), offset=Const(position))
-
-    def is_global(self, part: Operand) -> bool:
-        """Whether a machine value is still at hand in the reverse sweep."""
-        return isinstance(part, Const) or self.levels.get(part, 0) == 0 and isinstance(self.depth, Const)
-
-    def pop(self, op: Op) -> None:
-        tape, (layout, copied, saved), restored = self.get(op.args[0]), self.layouts[slot_of(op)], {}
-        for part, cell in zip(saved, self.cells(support.give_back, tape, saved)):
-            word = self.element(cell, ())
-            kind = next((kind for kind, pointer in POINTERS.items() if pointer == part.type), None)
-            restored[part] = self.contiguous((), kind, word).pointer if kind else self.cast(word, part.type)
-        self.least.update({restored[part]: self.least[part] for part in saved if part in self.least})
-        values = mapped_parts(layout, lambda part: restored.get(part, part))
-        for position, kind in reversed(copied):
-            values[position] = self.on_tape(support.give_back, tape, values[position], kind)
-        for result, value in zip(op.results, values):
-            self.bind(result, value)
 
     def invoke(self, op: Op, function: Function) -> None:
         args = [self.get(arg) for arg in op.args]

@@ -47,7 +47,12 @@ def shape_from(code: Indexing, given: Any) -> Shape:
     return shape
 
 
-form(intrinsics.make_tuple)(lambda code, kind, *items: items)
+@form(intrinsics.make_tuple)
+def make_tuple(code: Indexing, kind: Any, *items: Any) -> tuple:
+    """An index may be used again after a write, which a formula inside it would not know of."""
+    return tuple(code.computed(item) if isinstance(item, Formula) and item.reads else item for item in items)
+
+
 form(slice)(lambda code, kind, *bounds: Slice(*bounds))
 form(primitives.shape_of)(lambda code, kind, a: a.shape)
 form(len)(lambda code, kind, a: a.shape[0])
@@ -55,6 +60,7 @@ form(stop_gradient)(lambda code, kind, a: a)
 form(primitives.silence, primitives.require_real)(lambda code, kind, *_: None)
 form(intrinsics.check_unpacking)(lambda code, kind, found, count, star: code.same_extent(found, count))
 form(drivers.require_shape)(lambda code, kind, found, wanted: [code.same_extent(*pair) for pair in zip(found, wanted)])
+form(np.broadcast_shapes)(lambda code, kind, *shapes: code.broadcast([shape_from(code, each) for each in shapes]))
 form(np.ndarray.copy)(lambda code, kind, a, order=NONE: code.mapped(lambda item: item, [a], kind, 0))
 
 
@@ -157,7 +163,7 @@ def reshape(code: Indexing, kind: Any, a: Any, shape: Any = Const(-1)) -> Any:
         given = [free if number(extent) == -1 else extent for extent in given]
     code.same_extent(code.product(given), size)
     if not isinstance(a, Memory) or not code.is_contiguous(a):
-        if a.reads and not code.is_settled:
+        if a.reads and not code.is_complete:
             raise NotNative("a reshaped array may or may not be a view")
         a = code.copied(a, code.lasting)
     return replace(code.contiguous(tuple(given), kind, a.pointer), offset=a.offset, reads=a.reads)
@@ -201,21 +207,35 @@ form(np.any, np.ndarray.any)(reduction(logical(operator.or_, False)))
 form(np.all, np.ndarray.all)(reduction(logical(operator.and_, True)))
 
 
-@form(np.cumsum, np.ndarray.cumsum)
-def cumsum(code: Indexing, kind: Any, a: Data, axis: Any = NONE) -> Data:
-    a, along = (reshape(code, a.kind, a), 0) if is_none(axis) else (a, known(axis) % len(a.shape))
-    a, result = code.ready(a, (Value(),) * len(a.shape)), code.result(a.shape, kind)
+def multiply_along(code: Indexing, a: Data, axes: Any) -> Any:
+    kind = INT if a.kind == BOOL else a.kind
+    return code.reduce(a, axes, lambda *pair: code.compute(operator.mul, pair, kind), code.cast(Const(1), kind))
 
-    def line(place: Index) -> None:
-        def step(k: Operand, total: Operand) -> list[Operand]:
-            index = (*place[:along], k, *place[along + 1 :])
-            code.put(result, index, total := code.compute(operator.add, [total, code.element(a, index)], kind))
-            return [total]
 
-        code.count(0, a.shape[along], [code.cast(Const(0), kind)], step)
+form(np.prod, np.ndarray.prod)(reduction(multiply_along))
 
-    code.nest((*a.shape[:along], Const(1), *a.shape[along + 1 :]), line)  # type: ignore[arg-type]
-    return result
+
+def running(prim: Any, start: int) -> Callable[..., Data]:
+    def lower(code: Indexing, kind: Any, a: Data, axis: Any = NONE) -> Data:
+        a, along = (reshape(code, a.kind, a), 0) if is_none(axis) else (a, known(axis) % len(a.shape))
+        a, result = code.ready(a, (Value(),) * len(a.shape)), code.result(a.shape, kind)
+
+        def line(place: Index) -> None:
+            def step(k: Operand, total: Operand) -> list[Operand]:
+                index = (*place[:along], k, *place[along + 1 :])
+                code.put(result, index, total := code.compute(prim, [total, code.element(a, index)], kind))
+                return [total]
+
+            code.count(0, a.shape[along], [code.cast(Const(start), kind)], step)
+
+        code.nest((*a.shape[:along], Const(1), *a.shape[along + 1 :]), line)
+        return result
+
+    return lower
+
+
+form(np.cumsum, np.ndarray.cumsum)(running(operator.add, 0))
+form(np.cumprod, np.ndarray.cumprod)(running(operator.mul, 1))
 
 
 @form(primitives.has_nan)

@@ -26,7 +26,7 @@ def is_none(value: Any) -> bool:
 class Indexing(Arrays):
     cautious = False  # whether to allow for indices that turn out negative and for shapes that change in loops
     lasting = False  # whether the result being made must outlive the present trip of its loop
-    is_settled = True  # whether nothing writes to that result afterwards
+    is_complete = True  # whether nothing writes to that result afterwards
     destination: Any = None  # gives memory for that result if it has a place waiting for it
     routines = Value("routines", POINTERS[INT])  # the addresses of BLAS and LAPACK
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.emitter import number
 from ssagrad.ir.builder import Builder
 from ssagrad.ir.dead_code import remove_dead_code
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Value
@@ -15,6 +16,7 @@ from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Memory, fixed_size, is_data
 from ssagrad.native.control import Lowering
+from ssagrad.native.expansion import expanded
 from ssagrad.native.fusion import fuse_loops
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
 from ssagrad.runtime import intrinsics
@@ -34,6 +36,7 @@ def small_extents(inputs: Sequence[Any]) -> SmallExtents:
 
 class KernelBuilder(Lowering):
     def __init__(self, function: Function, extents: SmallExtents, cautious: bool) -> None:
+        function = expanded(function)
         body = function.body
         super().__init__(body, cautious)
         self.source = function
@@ -106,10 +109,11 @@ class KernelBuilder(Lowering):
             is_shared and isinstance(value, Memory) and result not in self.fresh and not self.is_temporary(value)
         ):
             value = self.copied(value, lasting=True)
-        elif not self.is_contiguous(value):
-            raise NotNative("a result is a view")
-        elif not is_shared:
-            value = self.copied(value, lasting=True)
+        else:
+            if number(in_order := self.contiguity(value)) is False:
+                raise NotNative("a result is a view")
+            self.check(in_order)
+            value = value if is_shared else self.copied(value, lasting=True)
         self.numbers += [self.pure(support.address_of, self.start_of(value), type=INT), *value.shape]
         return range(len(self.numbers) - len(value.shape) - 1, len(self.numbers))
 

@@ -15,6 +15,7 @@ from ssagrad.native.arrays import MOST_SEPARATE, Data, Formula, Memory, Numbers,
 from ssagrad.native.forms import eye, form, known
 from ssagrad.native.indexing import Indexing
 from ssagrad.native.scalars import NotNative
+from ssagrad.rules.numpy.contractions import contract, scale_contract
 from ssagrad.rules.numpy.diagonals import diagonal_view
 from ssagrad.rules.numpy.factorisations import inverse_of_lower
 from ssagrad.rules.numpy.matrices import diagonal_mask, triangle_mask
@@ -82,6 +83,36 @@ form(operator.matmul, np.matmul)(matrix_product(operator.mul))
 form(primitives.scale_matmul)(matrix_product(primitives.scale))
 
 
+def contraction(multiply: Any) -> Callable[..., Any]:
+    def lower(code: Indexing, kind: Any, a: Any, b: Any, *subscripts: Any) -> Any:
+        left, right, output = known(subscripts)
+        summed, batched = set(left) - set(output), set(left) & set(right) & set(output)
+        if summed and set(left) - set(right) and set(right) - set(left) and not batched:
+            if len(left) != 2 or len(right) != 2:
+                raise NotNative("a product of tensors is left to BLAS")
+            (first, rows), (second, columns) = sorted([(a, left), (b, right)], key=lambda pair: output[1] in pair[1])
+            first = code.rearranged(first, [0, 1] if rows[0] == output[0] else [1, 0])
+            second = code.rearranged(second, [0, 1] if columns[1] == output[1] else [1, 0])
+            return matrix_product(multiply)(code, kind, first, second)
+        if kind == BOOL:
+            raise NotNative("a contraction of masks has no native form")
+        labels = list(dict.fromkeys(left + right if len(left) >= len(right) else right + left))  # as memory lies
+        factors = [
+            code.rearranged(each, [own.index(label) if label in own else None for label in labels]) if own else each
+            for each, own in ((a, left), (b, right))
+        ]
+        terms = code.mapped(lambda *pair: code.compute(multiply, pair, kind), factors, kind)
+        axes = [k for k, label in enumerate(labels) if label not in output]
+        result = code.rearranged(code.total(terms, axes) if axes else terms, [labels.index(label) for label in output])
+        return code.mapped(lambda item: item, [result], kind, 0)
+
+    return lower
+
+
+form(contract)(contraction(operator.mul))
+form(scale_contract)(contraction(primitives.scale))
+
+
 def suits_blas(extents: list[Operand]) -> bool:
     return fixed_size(tuple(extents)) >= LEAST_FOR_BLAS and not any(
         number(extent) in range(MOST_SEPARATE + 1) for extent in extents
@@ -108,11 +139,9 @@ def call_lapack(code: Indexing, name: str, *args: Any) -> None:
 def with_blas(code: Indexing, left: Data, right: Data) -> Memory:
     """BLAS is asked for the transpose, `right.T @ left.T`."""
     flips, matrices = [], []
-    for matrix in (right, left):
-        is_flipped = isinstance(matrix, Memory) and code.is_contiguous(code.rearranged(matrix, [1, 0]))  # type: ignore[arg-type]
-        matrix = (
-            matrix if isinstance(matrix, Memory) and (is_flipped or code.is_contiguous(matrix)) else code.copied(matrix)
-        )
+    for given in (right, left):
+        is_flipped = code.is_contiguous(code.rearranged(given, [1, 0])) if isinstance(given, Memory) else False
+        matrix = code.stored(given) if is_flipped or code.is_contiguous(given) else code.copied(given)
         flips.append("T" if is_flipped else "N")
         matrices += [code.start_of(matrix), code.at_least(matrix.shape[not is_flipped], 1)]
     result, columns = code.result((left.shape[0], right.shape[1]), FLOAT), right.shape[1]

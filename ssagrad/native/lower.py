@@ -142,10 +142,8 @@ class Operations(Indexing):
         if op.prim in FORMS:
             if bind(FORMS[op.prim], [self, kind, *args], op.keywords, lambda *_: None, tuple, dict) is None:
                 raise NotNative(f"`{op.prim.__name__}` has no native form with these options")  # type: ignore[union-attr]
-            self.lasting, self.is_settled = (
-                bool(op.results) and self.is_lasting(op.result),
-                not op.results or self.aliases.is_settled(op.result, op),
-            )
+            self.lasting = bool(op.results) and self.is_lasting(op.result)
+            self.is_complete = not is_view(op) or self.aliases.is_complete(op.result, op)
             self.destination = self.homes.get(op.result) if op.results else None
             result = call_plainly(FORMS[op.prim], [self, kind, *args], op.keywords)
             return self.element(result, ()) if is_number else result

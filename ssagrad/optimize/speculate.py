@@ -20,11 +20,13 @@ from ssagrad.ir.builder import Builder, copy_function
 from ssagrad.ir.nodes import TRUE, Const, Form, Function, Region, Value, reachable
 from ssagrad.ir.types import BOOL, Array, kind_of
 from ssagrad.optimize.cleanup import optimise
+from ssagrad.rules.numpy.contractions import contract, scale_contract
 from ssagrad.runtime import intrinsics, primitives
 
 PLAIN: dict[Any, Any] = {
     primitives.scale: operator.mul,
     primitives.scale_matmul: operator.matmul,
+    scale_contract: contract,
     primitives.divide: operator.truediv,
     primitives.power: operator.pow,
 }

@@ -108,6 +108,11 @@ def usually(condition: Any) -> Any:
     return condition
 
 
+def is_usual_length(found: int, usual: int) -> bool:
+    """Typed code counts on it, and leaves the call to untyped code otherwise."""
+    return found == usual
+
+
 def require_real(power: Any) -> None:
     if type(power) is complex:
         raise refusal(

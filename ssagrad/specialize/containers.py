@@ -100,6 +100,14 @@ def size(spec: Specialiser, _: Any, value: Static) -> Static:
     return total
 
 
+@handles(primitives.is_usual_length)
+def is_usual_length(spec: Specialiser, _: Any, found: Static, usual: Const) -> Static:
+    if isinstance(found, Const):
+        return Const(found.value == usual.value)
+    spec.count_on(found, usual)
+    return Const(True)
+
+
 def array_index(spec: Specialiser, index: Static) -> Operand:
     def part(item: Static) -> Static:
         is_sequence = isinstance(item, Record) or isinstance(item := as_items(item), Items) and item.cls is not slice
@@ -111,9 +119,15 @@ def array_index(spec: Specialiser, index: Static) -> Operand:
     return spec.operand(part(index))
 
 
-def pick_at_run_time(spec: Specialiser, items: list[Static], index: Static) -> Operand | None:
-    """`items[index]` by way of an array, if the index is computed and the items are numbers of one class."""
-    if not isinstance(index, Value) or index in spec.guards.inputs or not all(map(is_scalar, items)):
+def pick_at_run_time(spec: Specialiser, items: list[Static], index: Static) -> Static | None:
+    """`items[index]` by way of arrays, if the index is computed and the items are numbers, or like tuples of them."""
+    if not isinstance(index, Value) or index in spec.guards.inputs or not items:
+        return None
+    rows: list[Any] = list(map(as_items, items))
+    if all(isinstance(row, Items) and row.cls is tuple and len(row.items) == len(rows[0].items) for row in rows):
+        picked = [pick_at_run_time(spec, list(column), index) for column in zip(*(row.items for row in rows))]
+        return Items(tuple, tuple(picked)) if picked and None not in picked else None
+    if not all(map(is_scalar, items)):
         return None
     classes = {cls for item in items for cls in item.type.classes}
     can_stack = classes in ({float}, {np.float64}) or classes == {int} and not spec.integers_are_active
@@ -133,6 +147,8 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
         return read_row(spec, owner, index)
     if isinstance(owner, Const) and isinstance(owner.value, type(np.s_)) and not owner.value.maketuple:
         return index
+    if isinstance(owner, Const) and (owner.value is np.r_ or owner.value is np.c_):
+        return spec.call_on(type(owner.value).__getitem__, owner, index)
     if is_number(owner):
         if not owner.type.is_numpy and not spec.derived:
             raise Untypable("a Python number is indexed")
@@ -207,8 +223,7 @@ def as_array(spec: Specialiser, _: Any, value: Static) -> Static:
         return NotImplemented
     rows = filled_rows(spec, value)
     # `[]` has another shape, so untyped code takes over if there are no rows.
-    spec.add(intrinsics.check_unpacking, [spec.call_on(min, spec.call_on(len, rows), Const(1)), 1, None])
-    spec.may_decline = True
+    spec.count_on(spec.call_on(min, spec.call_on(len, rows), Const(1)), 1)
     return spec.unchecked(np.ndarray.copy, rows)
 
 
@@ -301,8 +316,7 @@ def zipped(spec: Specialiser, _: Any, *iterables: Static, strict: Static = Const
     if spec.constant(strict):
         for source in sources[1:]:
             if number(spec.apply(operator.eq, source.length, sources[0].length)) is not True:
-                spec.add(intrinsics.check_unpacking, [source.length, sources[0].length, None])
-                spec.may_decline = True
+                spec.count_on(source.length, sources[0].length)
     return iterator_over(spec, sources, lambda k: Items(tuple, tuple(source.item(k) for source in sources)))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from ssagrad.analysis.inference import Untypable, join_all
 from ssagrad.ir import types
 from ssagrad.ir.nodes import FALSE, TRUE, UNDEFINED, Const, Form, Operand, Region, Value
+from ssagrad.runtime import intrinsics
 from ssagrad.specialize.outside import Outside
 from ssagrad.specialize.rows import start_growing
 from ssagrad.specialize.static import (
@@ -138,6 +139,11 @@ class Control(Outside):
             self.heap = heap
 
         return restore
+
+    def count_on(self, found: Static, wanted: Any) -> None:
+        """Leave the call to untyped code unless two counts are equal."""
+        self.add(intrinsics.check_unpacking, [found, wanted, None])
+        self.may_decline = True
 
     def changed_since(self, heap: Heap) -> bool:
         """Whether something has been stored in an object that `heap` holds, or that comes from outside."""

@@ -10,7 +10,6 @@ from ssagrad.analysis.emitter import number
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir import types as ir_types
 from ssagrad.ir.nodes import FALSE, Const, Operand, Value
-from ssagrad.runtime import intrinsics
 from ssagrad.specialize.control import Control
 from ssagrad.specialize.rows import all_rows, is_growing
 from ssagrad.specialize.static import (
@@ -170,8 +169,7 @@ class Iteration(Control):
         """For a tuple zipped with an array, this is a bet that the array is long enough."""
         if isinstance(source.length, Const):
             return source.length.value
-        self.add(intrinsics.check_unpacking, [source.length, source.most, None])
-        self.may_decline = True
+        self.count_on(source.length, source.most)
         return source.most or 0
 
     def write_out(

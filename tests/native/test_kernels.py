@@ -19,7 +19,7 @@ def native_functions(derived):
 
 def assert_stays_native(derived, args, want, monkeypatch):
     derived(*args)
-    (native,) = native_functions(derived)
+    native = native_functions(derived)[-1]
     monkeypatch.setattr(native, "fallback", lambda *_: pytest.fail("the kernel handed over to Python"))
     for got, expected in zip(derived(*args), want, strict=True):
         assert_allclose(got, expected, rtol=1e-9, atol=1e-12)
@@ -105,3 +105,30 @@ def test_integers_grow_past_64_bits():
     slope = ssagrad.grad(f, backend="native")
     assert slope(1.0, 4) == 81.0 and native_functions(slope)
     assert slope(1.0, 50) == float(3**50)
+
+
+def test_index_arrays_inside_a_tuple_are_taped_by_value(monkeypatch):
+    def f(m, order, n):
+        total = 0.0
+        for i in range(n):
+            order = (order * 3 + 1) % len(m)
+            total += np.sum(m[(order + 1) % len(m), i] ** 2)
+        return total
+
+    args = np.arange(21.0).reshape(7, 3), np.array([0, 0, 1, 5, 2]), 3
+    expected, order = np.zeros((7, 3)), args[1]
+    for i in range(3):
+        order = (order * 3 + 1) % 7
+        np.add.at(expected, ((order + 1) % 7, i), 2 * args[0][(order + 1) % 7, i])
+    assert_stays_native(ssagrad.value_and_grad(f, backend="native"), args, (f(*args), expected), monkeypatch)
+
+
+def test_array_filled_in_a_loop_can_be_reshaped_there(monkeypatch):
+    def f(x, n):
+        total = 0.0
+        for i in range(n):
+            total += np.sum(np.concatenate([x, i * x]).reshape(2, -1) ** 2)
+        return total
+
+    x = np.arange(5.0)
+    assert_stays_native(ssagrad.value_and_grad(f, backend="native"), (x, 3), (f(x, 3), 16 * x), monkeypatch)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ssagrad.rules.numpy.matrices import scaled
-from ssagrad.rules.registry import constant, define, primitive
+from ssagrad.rules.registry import define, primitive
 
 Shape = tuple[int, ...]
 
@@ -23,7 +23,7 @@ def convolve_part(a: Any, v: Any, start: Shape, shape: Shape, convolve: Callable
 
 
 def mirrored_start(start: Shape, shape: Shape) -> Shape:
-    return tuple(n - 1 - at for n, at in zip(shape, start))
+    return tuple([n - 1 - at for n, at in zip(shape, start)])
 
 
 def pull_factor(d: Any, other: Any, start: Shape, shape: Shape, convolve: Callable[..., Any]) -> Any:
@@ -45,7 +45,7 @@ def pull_second(d: Any, a: Any, v_shape: Shape, start: Shape, convolve: Callable
 
 def centred_start(first: Shape, second: Shape, part: Shape) -> Shape:
     """Where the middle `part` of a full convolution begins."""
-    return tuple((m + n - 1 - k) // 2 for m, n, k in zip(first, second, part))
+    return tuple([(m + n - 1 - k) // 2 for m, n, k in zip(first, second, part)])
 
 
 def pull_convolve(d: Any, other: Any, shape: Shape) -> Any:
@@ -53,7 +53,6 @@ def pull_convolve(d: Any, other: Any, shape: Shape) -> Any:
     return np.reshape(pull_factor(d, other, centred_start(own, other.shape, d.shape), own, np.convolve), shape)
 
 
-constant(mirrored_start, centred_start)
 primitive(convolve_part, signature=lambda a, v, start, shape, convolve: None, linear=True, a=pull_first, v=pull_second)
 primitive(convolution_of, signature=lambda a, v, start, part, convolve: None, a=pull_first, v=pull_second)
 primitive(

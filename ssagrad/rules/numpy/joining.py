@@ -219,8 +219,21 @@ def margin(inside: Any, axis: int, side: int, widths: tuple[int, int], mode: Any
     if mode == "linear_ramp":
         ramp = np.linspace(value, np.take(inside, -side, axis), widths[side], endpoint=False, axis=axis)
         return np.flip(ramp, axis) if side else ramp
-    sources = plain(np.pad, np.arange(inside.shape[axis]), widths, mode)
-    return np.take(inside, sources[len(sources) - widths[1] :] if side else sources[: widths[0]], axis)
+    size = inside.shape[axis]
+    if size == 0:
+        raise ValueError(f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'")
+    places = np.arange(widths[side]) + (size if side else -widths[0])
+    return inside[along(axis, inside.ndim, folded_into(places, size, mode))]
+
+
+def folded_into(places: Any, size: int, mode: str) -> Any:
+    """The entries that stand at `places`, which lie outside an axis."""
+    if mode == "edge":
+        return np.minimum(np.maximum(places, 0), size - 1)
+    if mode == "wrap":
+        return places % size
+    period = 2 * size if mode == "symmetric" else max(2 * size - 2, 1)
+    return np.minimum(places % period, period - int(mode == "symmetric") - places % period)
 
 
 @define(np.pad)

@@ -23,7 +23,7 @@ def polyval(p: Any, x: Any) -> Any:
     if isinstance(x, np.poly1d):
         return this_call(np.polyval, p, x)
     p, x = np.asarray(p.coeffs if isinstance(p, np.poly1d) else p), np.asarray(x)
-    y = np.zeros_like(x)
+    y = np.zeros_like(x)[()]
     for k in range(len(p)):
         y = y * x + p[k]
     return y

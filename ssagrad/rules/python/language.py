@@ -21,7 +21,7 @@ declare(tuple(intrinsics.OUT_OF_PLACE), dispatch=operators.in_place)
 declare((operator.neg, operator.pos, operator.invert, operator.abs, abs), dispatch=operators.unary)
 
 constant(operator.is_, operator.is_not, operator.not_, operator.truth, operator.contains, operator.index)
-constant(primitives.usually)
+constant(primitives.usually, primitives.is_usual_length)
 constant(intrinsics.unbound, intrinsics.is_sequence, intrinsics.is_mapping, intrinsics.matched_attribute)
 constant(intrinsics.may_swallow, intrinsics.closure_cell, intrinsics.globals_of, intrinsics.is_filled)
 constant(intrinsics.make_cell, intrinsics.clear_cell, intrinsics.import_module, primitives.silence, pure=False)

@@ -1,0 +1,42 @@
+"""Replace primitives by their definitions, ahead of lowering."""
+
+import importlib
+import sys
+from typing import Any
+
+from ssagrad import pipeline
+from ssagrad.analysis.effects import all_ops, all_regions
+from ssagrad.analysis.inference import Untypable
+from ssagrad.ir.builder import copy_function
+from ssagrad.ir.nodes import Function, Op, Region
+from ssagrad.native.definitions import DEFINITIONS
+from ssagrad.runtime import primitives
+from ssagrad.specialize.control import Unreachable
+
+
+def expanded(function: Function) -> Function:
+    if "scipy.special" in sys.modules:
+        importlib.import_module("ssagrad.native.special")
+    if not any(op.prim in DEFINITIONS for op in all_ops(function.body)):
+        return function
+    function, code = copy_function(function), pipeline.compiler()
+    for region in list(all_regions(function.body)):
+        region.ops = [each for op in region.ops for each in expansion(code, op)]
+    return function
+
+
+def expansion(code: Any, op: Op) -> list[Op]:
+    """The operations that do the work of `op`, or itself if no definition fits its arguments."""
+    if op.prim not in DEFINITIONS:
+        return [op]
+    wanted: Any = op.result.type
+    with code.inside(Region()) as region:
+        code.loc = op.loc
+        try:
+            result = code.call(code.closure_of(DEFINITIONS[op.prim]), list(map(code.taken_apart, op.args)), op.keywords)
+        except (Untypable, Unreachable):
+            return [op]
+        if getattr(getattr(result, "type", None), "ndim", None) != getattr(wanted, "ndim", -1):
+            return [op]
+        code.add(primitives.convert, [result, wanted.dtype], op.results)
+    return region.ops
