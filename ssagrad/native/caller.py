@@ -16,6 +16,8 @@ from ssagrad.native.kernel import KernelBuilder
 from ssagrad.native.scalars import CLASSES, POINTERS, machine_type
 from ssagrad.runtime import workspace
 
+# Kernels make no arrays, so Numba's reference counts and its rewrites of array expressions would only cost time.
+OPTIONS = ('error_model="numpy"', "nogil=True", "no_rewrites=True", "_nrt=False")
 TYPE_NAMES: dict[Any, str] = {FLOAT: "float64", INT: "int64", BOOL: "boolean"}
 TYPE_NAMES |= {POINTERS[kind]: f"CPointer({name})" for kind, name in {**TYPE_NAMES, BOOL: "uint8"}.items()}
 
@@ -112,7 +114,7 @@ def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> 
     """Add a kernel to `module`. The names are those of the functions that call it and that compile it."""
 
     def decorator(function: Function) -> str:
-        options = ['error_model="numpy"', "nogil=True", *["cache=True"] * cache]
+        options = [*OPTIONS, *["cache=True"] * cache]
         if function is not kernel.function:  # Numba cannot infer the result of a recursion
             results = [type_name(result.type) for result in function.body.results]
             returned = "void" if not results else results[0] if len(results) == 1 else f"Tuple({as_tuple(results)})"
