@@ -198,9 +198,9 @@ def found_by_name(function: Any) -> Any:
 
 def parameter_names(function: Any, count: int) -> list[str]:
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
-        parameters = []  # type: ignore[assignment]
+        parameters = []
     names = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
     return [*names, *["arg"] * count][:count]
 

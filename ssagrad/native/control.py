@@ -3,6 +3,7 @@
 import operator
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -54,6 +55,14 @@ class Lowering(Tapes):
         self.lasts += lasting
         return super().allocate(shape, kind, lasting, name)
 
+    @contextmanager
+    def temporaries(self) -> Iterator[None]:
+        """Free what is allocated inside, unless some of it has to last."""
+        mark, allocations, lasts = self.emit(operator.getitem, self.stack(), 0, type=INT), self.allocations, self.lasts
+        yield
+        if self.allocations > allocations and self.lasts == lasts:
+            self.add(operator.setitem, [self.stack(), 0, mark])
+
     def as_given(self, target: Value, value: Any) -> Any:
         """A number in the machine type of the phi node that it flows to."""
         return value if isinstance(target.type, Array) else self.cast(value, machine_type(target.type))
@@ -103,33 +112,25 @@ class Lowering(Tapes):
             own = self.mapped(lambda: unread, [], other.kind, 0, other.shape)
         is_small = fixed_size(own.shape) <= MOST_SEPARATE and [*map(number, own.shape)] == [*map(number, other.shape)]
         is_small = is_small or fixed_size(other.shape) == 0 < fixed_size(own.shape) <= MOST_SEPARATE
-        return (
-            self.separate(own, own.shape)
-            if is_small and not self.by_reference(target)
-            else self.stored(own, self.is_lasting(target))
-        )
+        if is_small and not self.by_reference(target):
+            return self.separate(own, own.shape)
+        return self.stored(own, self.is_lasting(target))
+
+    def bounds(self, steps: Operand) -> list[Operand]:
+        """The arguments of a loop's range."""
+        if isinstance(steps, Value):
+            return self.get(steps)
+        return [Const(steps.value.start), Const(steps.value.stop), Const(steps.value.step)]
 
     def loop(self, op: Op) -> None:
         loc, source = self.loc, op.regions[0]
         index, header = Value(source.params[0].name if op.prim is Form.FOR else "", INT), []
         if op.prim is Form.FOR:
-            given = op.args[0]
-            bounds = (
-                self.get(given)
-                if isinstance(given, Value)
-                else [Const(getattr(given.value, name)) for name in ("start", "stop", "step")]
-            )
+            bounds = self.bounds(op.args[0])
             start, stop, step = [Const(0), *bounds, Const(1)] if len(bounds) == 1 else [*bounds, Const(1)][:3]
             self.check(self.test(operator.ne, step, 0))
-            lowest = (
-                self.lowest(start)
-                if (number(step) or 0) > 0
-                else self.lowest(self.plus(stop, 1))
-                if number(step)
-                else None
-            )
             self.bits[index], self.values[source.params[0]] = SIZE_BITS + 9, index
-            if lowest is not None:
+            if number(step) and (lowest := self.lowest(start if number(step) > 0 else self.plus(stop, 1))) is not None:
                 self.least[index] = lowest
             header = [self.emit(range, *bounds, type=RANGE)]
         branches = [region for each in source.walk() if each.prim is Form.IF for region in each.regions]
@@ -147,12 +148,7 @@ class Lowering(Tapes):
             self.check(self.test(operator.lt, self.times(start, step), self.times(stop, step)))
         initial = [part for each in carriers for part in each.entering]
         params = [Value("", part.type) for part in initial]
-        with self.inside(Region([index, *params] if header else params)) as region:
-            mark, allocations, lasts = (
-                self.emit(operator.getitem, self.stack(), 0, type=INT),
-                self.allocations,
-                self.lasts,
-            )
+        with self.inside(Region([index, *params] if header else params)) as region, self.temporaries():
             parts = iter(params)
             for carrier in carriers:
                 self.bind(carrier.target, carrier.current(parts))
@@ -161,8 +157,6 @@ class Lowering(Tapes):
                 self.condition(ends),
                 *(part for each, value in zip(carriers, following) for part in each.leaving(value)),
             ]
-            if self.allocations > allocations and self.lasts == lasts:
-                self.add(operator.setitem, [self.stack(), 0, mark])
         self.loc = loc
         parts = iter(
             self.add(op.prim, [*header, *initial], [Value("", part.type) for part in initial], [region]).results
@@ -177,9 +171,8 @@ class Lowering(Tapes):
             for param, value in zip(function.body.params, args)
         ]
         types = [machine_type(result.type) for result in op.results]
-        if any(isinstance(result.type, Array) for result in op.results) or any(
-            function in callees(other.body) for other in callees(function.body) if other is not function
-        ):
+        is_mutual = any(function in callees(other.body) for other in callees(function.body) if other is not function)
+        if is_mutual or any(isinstance(result.type, Array) for result in op.results):
             raise NotNative("only a function that calls itself and returns numbers can recurse natively")
         if function not in self.functions:
             self.define(function, args, types)
@@ -204,14 +197,13 @@ class Lowering(Tapes):
         outer = self.scopes, self.region, self.depth, self.stacks, self.routines, self.loc
         self.depth, self.stacks, self.routines = Value("depth", INT), {}, Value("routines", POINTERS[INT])
         params = mapped_parts(args, lambda part: Value("", part.type))
-        self.region = body = Region([self.depth, self.stack(), self.routines, *parts_of(params)])  # type: ignore[list-item]
+        given: list[Any] = [self.depth, self.stack(), self.routines, *parts_of(params)]
+        self.region = body = Region(given)
         self.scopes, self.functions[function] = [(body, {})], Function(function.name, body, function.loc)
         unrolled, self.unrolled = self.unrolled, {function: unrolled_bodies(function)}
         self.check(self.test(operator.lt, self.depth, min(sys.getrecursionlimit(), 5000) - 50))
-        mark, allocations, lasts = self.emit(operator.getitem, self.stack(), 0, type=INT), self.allocations, self.lasts
-        body.results, self.unrolled = self.enter(function.body, params, types), unrolled
-        if self.allocations > allocations and self.lasts == lasts:
-            self.add(operator.setitem, [self.stack(), 0, mark])
+        with self.temporaries():
+            body.results, self.unrolled = self.enter(function.body, params, types), unrolled
         self.scopes, self.region, self.depth, self.stacks, self.routines, self.loc = outer
 
 

@@ -23,6 +23,10 @@ def is_none(value: Any) -> bool:
     return isinstance(value, Const) and value.value is None
 
 
+def plain_index(item: Any) -> Any:
+    return slice(*map(plain_index, vars(item).values())) if isinstance(item, Slice) else item.value
+
+
 class Indexing(Arrays):
     cautious = False  # whether to allow for indices that turn out negative and for shapes that change in loops
     lasting = False  # whether the result being made must outlive the present trip of its loop
@@ -91,33 +95,27 @@ class Indexing(Arrays):
         rest = items[:at] + items[at + 1 :]
         if any(is_data(item) and item.kind == BOOL for item in rest):
             raise NotNative("a mask has no native form")
-        return (
-            rest[:at]
-            + [Slice(Const(None), Const(None), Const(None))] * (ndim - sum(not is_none(item) for item in rest))
-            + rest[at:]
-        )
+        missing = ndim - sum(not is_none(item) for item in rest)
+        return [*rest[:at], *[Slice(Const(None), Const(None), Const(None))] * missing, *rest[at:]]
 
     def view(self, array: Memory, items: list[Any]) -> tuple[Memory, list[tuple[int, Any]]]:
         """Apply the basic items. The axes that index arrays stand on are kept, and listed with those arrays."""
-        offset, shape, strides, gathered, axis = array.offset, [], [], [], 0  # type: ignore[var-annotated]
-        has_arrays = any(map(is_data, items))
+        offset, has_arrays, axes = array.offset, any(map(is_data, items)), zip(array.shape, array.strides)
+        shape: list[Operand] = []
+        strides: list[Operand] = []
+        gathered = []
         for item in items:
-            if is_none(item):
-                shape, strides = [*shape, Const(1)], [*strides, Const(0)]
-                continue
-            extent, stride, axis = array.shape[axis], array.strides[axis], axis + 1
+            extent, stride = (Const(1), Const(0)) if is_none(item) else next(axes)
             if isinstance(item, Slice):
-                start, length, step = self.sliced(item, extent)
-                offset, shape, strides = (
-                    self.plus(offset, self.times(start, stride)),
-                    [*shape, length],
-                    [*strides, self.times(stride, step)],
-                )
-            elif has_arrays:
+                start, extent, step = self.sliced(item, extent)
+                offset, stride = self.plus(offset, self.times(start, stride)), self.times(stride, step)
+            elif has_arrays and not is_none(item):
                 gathered.append((len(shape), item))
-                shape, strides = [*shape, extent], [*strides, stride]
-            else:
+            elif not is_none(item):
                 offset = self.plus(offset, self.times(self.subscript(item, extent), stride))
+                continue
+            shape.append(extent)
+            strides.append(stride)
         return replace(array, offset=offset, shape=tuple(shape), strides=tuple(strides)), gathered
 
     def place(self, array: Data, index: Any) -> tuple[Memory, tuple[Operand, ...], Any]:
@@ -146,26 +144,13 @@ class Indexing(Arrays):
 
     def read(self, array: Data, index: Any, as_number: bool) -> Any:
         items = self.expanded(index, len(array.shape))
-        if (
-            all(is_none(item) or isinstance(item, Slice) and all(map(is_none, vars(item).values())) for item in items)
-            and not as_number
-        ):
+        parts = [part for item in items for part in (vars(item).values() if isinstance(item, Slice) else [item])]
+        if all(map(is_none, parts)) and not as_number:
             axes = iter(range(len(items)))
             return self.rearranged(array, [None if is_none(item) else next(axes) for item in items])
-        parts = [part for item in items for part in (vars(item).values() if isinstance(item, Slice) else [item])]
         if isinstance(array, Numbers) and all(isinstance(part, Const) for part in parts):
             try:
-                found = array.items[
-                    (
-                        *(
-                            slice(*(part.value for part in vars(item).values()))
-                            if isinstance(item, Slice)
-                            else item.value
-                            for item in items
-                        ),
-                        ...,
-                    )
-                ]
+                found = array.items[*map(plain_index, items), ...]
             except IndexError:
                 raise NotNative("an index is out of range") from None
             return found[()] if as_number else Numbers(tuple(map(Const, found.shape)), array.kind, found)
@@ -176,20 +161,13 @@ class Indexing(Arrays):
 
     def write(self, array: Memory, index: Any, value: Any, combine: Any = None) -> None:
         """`array[index] = value`, or the same with the operator `combine`, element by element."""
-        if (
-            is_data(index)
-            and index.kind == BOOL
-            and not is_data(value)
-            and combine is None
-            and len(index.shape) == len(array.shape)
-        ):
+        is_mask = is_data(index) and index.kind == BOOL and len(index.shape) == len(array.shape)
+        if is_mask and not is_data(value) and combine is None:
             for pair in zip(index.shape, array.shape):
                 self.same_extent(*pair)
             item = self.cast(value, array.kind)
-            index, value = (
-                Const(...),
-                self.mapped(lambda test, old: self.choose(test, item, old), [index, array], array.kind),
-            )
+            value = self.mapped(lambda test, old: self.choose(test, item, old), [index, array], array.kind)
+            index = Const(...)
         target, shape, locate = self.place(array, index)
         self.fit(value, shape)
         if is_data(value) and value.reads & array.reads and (locate or not self.only_reads_in_place(value, target)):

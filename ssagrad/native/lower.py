@@ -135,13 +135,13 @@ class Operations(Indexing):
     def call(self, op: Op, args: list[Any]) -> Any:
         type_ = op.result.type if op.results else None
         kind = machine_type(type_) if isinstance(type_, Array | Scalar) else None
-        is_number = isinstance(type_, Scalar)
+        is_number, name = isinstance(type_, Scalar), getattr(op.prim, "__name__", op.prim)
         if op.prim is operator.getitem:
             whole, index = args
             return whole[number(index)] if isinstance(whole, tuple) else self.read(whole, index, is_number)
         if op.prim in FORMS:
             if bind(FORMS[op.prim], [self, kind, *args], op.keywords, lambda *_: None, tuple, dict) is None:
-                raise NotNative(f"`{op.prim.__name__}` has no native form with these options")  # type: ignore[union-attr]
+                raise NotNative(f"`{name}` has no native form with these options")
             self.lasting = bool(op.results) and self.is_lasting(op.result)
             self.is_complete = not is_view(op) or self.aliases.is_complete(op.result, op)
             self.destination = self.homes.get(op.result) if op.results else None
@@ -151,7 +151,7 @@ class Operations(Indexing):
             is_elementwise(op) or op.prim in NAMESAKES or op.prim in UNCHANGED or op.prim in (np.where, operator.invert)
         )
         if op.keywords or kind is None or not is_known and not all(isinstance(arg.type, Scalar) for arg in op.args):
-            raise NotNative(f"`{getattr(op.prim, '__name__', op.prim)}` has no native form")
+            raise NotNative(f"`{name}` has no native form")
         if is_view(op):
             return args[0]
         args = args[:1] if op.prim is primitives.convert else args
