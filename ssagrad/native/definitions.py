@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ssagrad.rules.numpy import convolutions, creation, grids, products, scans
-from ssagrad.runtime.primitives import scale
+from ssagrad.runtime.primitives import last_writes, scale
 
-DEFINITIONS: dict[Any, Callable[..., Any]] = {np.linspace: grids.linspace}
+DEFINITIONS: dict[Any, Callable[..., Any]] = {np.linspace: grids.linspace, last_writes: last_writes}
 
 
 def defines(*prims: Any) -> Callable[[Any], Any]:

@@ -8,8 +8,8 @@ from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Operand, Value
 from ssagrad.ir.types import BOOL, INT
 from ssagrad.native import support
-from ssagrad.native.arrays import Arrays, Data, Formula, Index, Memory, Numbers, is_data
-from ssagrad.native.scalars import POINTERS, NotNative
+from ssagrad.native.arrays import Arrays, Data, Formula, Index, Memory, Numbers, Shape, is_data
+from ssagrad.native.scalars import POINTERS, SIZE_BITS, NotNative
 
 
 @dataclass
@@ -21,6 +21,14 @@ class Slice:
 
 def is_none(value: Any) -> bool:
     return isinstance(value, Const) and value.value is None
+
+
+def is_mask(item: Any) -> bool:
+    return is_data(item) and item.kind == BOOL
+
+
+def axes_taken_by(item: Any) -> int:
+    return len(item.shape) if is_mask(item) else int(not is_none(item))
 
 
 def plain_index(item: Any) -> Any:
@@ -93,10 +101,33 @@ class Indexing(Arrays):
         items = list(index) if isinstance(index, tuple) else [index]
         at = next((k for k, item in enumerate(items) if isinstance(item, Const) and item.value is ...), len(items))
         rest = items[:at] + items[at + 1 :]
-        if any(is_data(item) and item.kind == BOOL for item in rest):
-            raise NotNative("a mask has no native form")
-        missing = ndim - sum(not is_none(item) for item in rest)
+        missing = ndim - sum(map(axes_taken_by, rest))
         return [*rest[:at], *[Slice(Const(None), Const(None), Const(None))] * missing, *rest[at:]]
+
+    def nonzero(self, mask: Data) -> list[Memory]:
+        """For each axis, the positions of the true elements."""
+        mask, room = self.ready(mask, mask.shape), (self.plus(self.product(mask.shape), 1),)
+        found = [self.allocate(room, INT) for _ in mask.shape]
+
+        def note(index: Index, count: Operand) -> list[Operand]:
+            for positions, k in zip(found, index):  # the next one overwrites it unless it counts
+                self.put(positions, (count,), k)
+            return [self.plus(count, self.cast(self.cast(self.element(mask, index), BOOL), INT))]
+
+        [count] = self.nest(mask.shape, note, [Const(0)])
+        if isinstance(count, Value):
+            self.bits[count], self.least[count] = SIZE_BITS, 0
+        return [replace(positions, shape=(count,)) for positions in found]
+
+    def without_masks(self, items: list[Any], shape: Shape) -> list[Any]:
+        result: list[Any] = []
+        extents = iter(shape)
+        for item in items:
+            covered = [next(extents) for _ in range(axes_taken_by(item))]
+            for pair in zip(covered, item.shape) if is_mask(item) else ():
+                self.same_extent(*pair)
+            result += self.nonzero(item) if is_mask(item) else [item]
+        return result
 
     def view(self, array: Memory, items: list[Any]) -> tuple[Memory, list[tuple[int, Any]]]:
         """Apply the basic items. The axes that index arrays stand on are kept, and listed with those arrays."""
@@ -120,7 +151,8 @@ class Indexing(Arrays):
 
     def place(self, array: Data, index: Any) -> tuple[Memory, tuple[Operand, ...], Any]:
         """Memory, the shape of what `index` selects from it, and the map from an index of that to one of the memory."""
-        view, gathered = self.view(self.stored(array), self.expanded(index, len(array.shape)))
+        items = self.without_masks(self.expanded(index, len(array.shape)), array.shape)
+        view, gathered = self.view(self.stored(array), items)
         if not gathered:
             return view, view.shape, None
         axes, first = [axis for axis, _ in gathered], gathered[0][0]
@@ -161,8 +193,7 @@ class Indexing(Arrays):
 
     def write(self, array: Memory, index: Any, value: Any, combine: Any = None) -> None:
         """`array[index] = value`, or the same with the operator `combine`, element by element."""
-        is_mask = is_data(index) and index.kind == BOOL and len(index.shape) == len(array.shape)
-        if is_mask and not is_data(value) and combine is None:
+        if is_mask(index) and len(index.shape) == len(array.shape) and not is_data(value) and combine is None:
             for pair in zip(index.shape, array.shape):
                 self.same_extent(*pair)
             item = self.cast(value, array.kind)

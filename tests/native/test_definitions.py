@@ -34,13 +34,21 @@ def margins(m, v, i):
     return *padded, np.convolve(v[:4], v, mode="same"), np.convolve(v, v[:3], mode="valid")
 
 
+def masks(m, v, i):
+    w, high = v.copy(), v > 0.3 * i + 0.4
+    w[high] = np.sqrt(w[high])
+    w[~high] += 2 * v[~high]
+    w[np.array([0, i, 0])] = v[:3] ** 2
+    return w, m[m > 0.7 + 0.15 * i], m[high, 1:3], m[:, high]
+
+
 def special(m, v, i):
     pointwise = sp.expit(v) + sp.erf(v) + sp.gammaln(v) + sp.ndtr(v) + sp.xlogy(v, v) + np.reciprocal(v)
     steps = np.fmax(v, 0.5) + np.fmin(0.5, v) ** 2 + np.heaviside(v - 0.5, 0.5)
     return pointwise, steps, sp.logsumexp(m, axis=0), sp.logsumexp(v), sp.softmax(m, 1)
 
 
-@pytest.mark.parametrize("parts", [grids, searches, products, margins, special], ids=lambda parts: parts.__name__)
+@pytest.mark.parametrize("parts", [grids, searches, products, margins, masks, special], ids=lambda each: each.__name__)
 def test_loop_stays_native(parts, monkeypatch):
     def f(m, n):
         total = 0.0
