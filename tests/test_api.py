@@ -242,3 +242,8 @@ def test_debug_names_the_line_of_an_infinite_partial_that_matters():
     assert_allclose(grad(f, debug=True)(x, 1), [0.0, 0.25])
     with pytest.raises(FloatingPointError, match=f"test_api.py:{f.__code__.co_firstlineno + 1}"):
         grad(f, debug=True)(x, 0)
+
+
+def test_constant_lambdas_that_share_a_line_are_told_apart():
+    two, three = (lambda x: 2.0), (lambda x: 3.0)
+    assert grad(lambda x: two(x) * x + three(x) * x * x)(1.0) == 8.0

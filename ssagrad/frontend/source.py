@@ -57,7 +57,10 @@ class SourceFile:
         candidates = self.scopes.get((code.co_name, code.co_firstlineno), [])
         if len(candidates) > 1:
             spans = [span for span in code.co_positions() if None not in span and span[2:] != (0, 0)]
-            candidates = [node for node in candidates if spans and all(holds(node, span) for span in spans)]
+            if spans:
+                candidates = [node for node in candidates if all(holds(node, span) for span in spans)]
+            else:  # Python 3.12 keeps no position for a lambda that returns a constant
+                candidates = [node for node in candidates if compiles_to(node, code)]
         return max(candidates, key=lambda node: node.col_offset, default=None)
 
     def locate(self, node: Node) -> Location:
@@ -91,6 +94,11 @@ def fingerprint(code: types.CodeType) -> tuple:
 
     names = code.co_name, code.co_names, code.co_varnames, code.co_freevars
     return code.co_firstlineno, code.co_code, names, tuple(map(constant, code.co_consts))
+
+
+def compiles_to(node: Any, code: types.CodeType) -> bool:
+    alone = compile(ast.Expression(node), code.co_filename, "eval", dont_inherit=True)
+    return fingerprint(code) in map(fingerprint, inner_codes(alone))
 
 
 parse_file = functools.lru_cache(maxsize=64)(SourceFile)
