@@ -1,6 +1,7 @@
 """A builder for typed IR, which infers types and folds what is known."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.binding import call_plainly
 
 PRODUCTS = (operator.mul, primitives.scale)
+
+
+def range_bounds(args: Sequence[Operand]) -> list[Operand]:
+    """The start, stop and step of `range(*args)`."""
+    return [Const(0), *args, Const(1)] if len(args) == 1 else [*args, Const(1)][:3]
 
 
 def number(arg: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ssagrad.analysis.activity import pulls_of
 from ssagrad.analysis.effects import MEASURES, WRITES, all_ops, all_regions
-from ssagrad.analysis.emitter import number
+from ssagrad.analysis.emitter import number, range_bounds
 from ssagrad.analysis.inference import is_basic_index
 from ssagrad.autodiff.linear import Transform, derivative_phis
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
@@ -138,8 +138,7 @@ class ForwardSweep(Transform):
             return [Const(0), Const(0), Const(1)]
         if isinstance(op.args[0], Const):
             return [Const(getattr(op.args[0].value, name)) for name in ("start", "stop", "step")]
-        args = self.definitions[op.args[0]].args
-        return [Const(0), *args, Const(1)] if len(args) == 1 else [*args, Const(1)][:3]
+        return range_bounds(self.definitions[op.args[0]].args)
 
     def snapshot(self, value: Operand, op: Op) -> Operand:
         source = self.definitions.get(value)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ssagrad.analysis.effects import all_ops, is_view
-from ssagrad.analysis.emitter import number
+from ssagrad.analysis.emitter import number, range_bounds
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value, callees
 from ssagrad.ir.types import BOOL, INT, RANGE, TAPE, Array
 from ssagrad.native import support
@@ -127,7 +127,7 @@ class Lowering(Tapes):
         index, header = Value(source.params[0].name if op.prim is Form.FOR else "", INT), []
         if op.prim is Form.FOR:
             bounds = self.bounds(op.args[0])
-            start, stop, step = [Const(0), *bounds, Const(1)] if len(bounds) == 1 else [*bounds, Const(1)][:3]
+            start, stop, step = range_bounds(bounds)
             self.check(self.test(operator.ne, step, 0))
             self.bits[index], self.values[source.params[0]] = SIZE_BITS + 9, index
             if number(step) and (lowest := self.lowest(start if number(step) > 0 else self.plus(stop, 1))) is not None:

@@ -23,28 +23,26 @@ def raise_unless(context: Any, builder: Any, condition: Any, error: type) -> Any
     return context.get_dummy_value()
 
 
+def check_raising(error: type) -> Any:
+    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(context, builder, args[0], error)
+
+
 @intrinsic
 def require(typing: Any, condition: Any) -> Any:
     """Leave the call to Python unless `condition` holds."""
-    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(
-        context, builder, args[0], ArithmeticError
-    )
+    return check_raising(ArithmeticError)
 
 
 @intrinsic
 def assume(typing: Any, condition: Any) -> Any:
     """Ask for a more general kernel unless `condition` holds."""
-    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(
-        context, builder, args[0], LookupError
-    )
+    return check_raising(LookupError)
 
 
 @intrinsic
 def expect_finite(typing: Any, condition: Any) -> Any:
     """Ask for the careful kernel unless `condition` holds."""
-    return types.void(types.boolean), lambda context, builder, _, args: raise_unless(
-        context, builder, args[0], FloatingPointError
-    )
+    return check_raising(FloatingPointError)
 
 
 @intrinsic
