@@ -34,7 +34,8 @@ class Aliases:
             for op, target, source in flows(region)
             if isinstance(target.type, Array) or target.type is TAPE
         ]
-        views = [op for op in all_ops(region) if is_view(op)]
+        ops = list(all_ops(region))
+        views = [op for op in ops if is_view(op)]
         for first, second in [*(move[1:] for move in moves), *((op.result, op.args[0]) for op in views)]:
             self.parents[self.root(first)] = self.root(second)
         self.joined = {self.root(target) for _, target, _ in moves}  # classes that pass through a phi node
@@ -44,7 +45,7 @@ class Aliases:
         self.births: dict[Operand, int] = {}
         self.number(region, ())
         self.last_write: dict[Any, float] = {}
-        for op in all_ops(region):
+        for op in ops:
             if op.prim in WRITES:
                 self.writes[root := self.root(op.args[0])].append(op)
                 time = self.starts[op][-1] if op in self.starts else FOREVER  # a callee may run at any time
@@ -54,7 +55,8 @@ class Aliases:
     def number(self, region: Region, loops: tuple[int, ...]) -> None:
         for op in region.ops:
             self.starts[op] = starts = (*loops, len(self.starts) + 1)
-            self.births.update(dict.fromkeys(op.results, starts[-1]))
+            for result in op.results:
+                self.births[result] = starts[-1]
             for inner in op.regions:
                 self.number(inner, starts if op.is_loop else loops)
 

@@ -1,12 +1,12 @@
 """Print one function of the IR as Python, with the user's names and a comment for each of their lines."""
 
+import ast
 import operator
 import types
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import gast
 import numpy as np
 
 from ssagrad.codegen import syntax
@@ -99,14 +99,14 @@ class FunctionWriter:
         self.region(body, self.leave)
 
     def leave(self, results: list[Operand]) -> None:
-        self.line(gast.Return(syntax.several(self.take(results)) if results else None))
+        self.line(ast.Return(syntax.several(self.take(results)) if results else None))
 
     def region(self, region: Region, ending: Ending, ops: Sequence[Op] | None = None) -> None:
         ops = region.ops if ops is None else ops
         for position, op in enumerate(ops):
             if op.prim is primitives.silence:
                 quiet = syntax.call(self.module.reference(np.errstate), [syntax.literal("ignore")], ["all"])
-                self.line(gast.With([gast.withitem(quiet, None)], [gast.Pass()], None))
+                self.line(ast.With([ast.withitem(quiet, None)], [ast.Pass()]))
                 self.block(region, ending, ops[position + 1 :])
                 return
             if op.prim is Form.IF and op is ops[-1] and only_ends(op, region):
@@ -144,8 +144,8 @@ class FunctionWriter:
         (test,), lines = self.take(op.args), self.module.lines
         arms = op.regions
         if not arms[0].ops and arms[1].ops:
-            test, arms = test.operand if is_negation(test) else gast.UnaryOp(gast.Not(), test), arms[::-1]
-        self.line(gast.If(test, [gast.Pass()], []), op.loc)
+            test, arms = test.operand if is_negation(test) else ast.UnaryOp(ast.Not(), test), arms[::-1]
+        self.line(ast.If(test, [ast.Pass()], []), op.loc)
         self.block(arms[0], ending)
         start, margin = len(lines), "    " * self.indent
         self.line("else:")
@@ -162,14 +162,14 @@ class FunctionWriter:
         ops = body.ops
         if op.prim is Form.FOR:
             (source,) = self.take(op.args[:1])
-            if {getattr(node, "id", None) for node in gast.walk(source)} & set(map(self.variable, op.carried)):
+            if {getattr(node, "id", None) for node in ast.walk(source)} & set(map(self.variable, op.carried)):
                 self.line(syntax.assign(kept := self.targets([Value("items")]), source), op.loc)
                 source = kept[0]
             self.copy(op.carried, op.initial)
             items = body.params[:1]
             if ops and ops[0].prim is intrinsics.identity and ops[0].args == items and self.uses[items[0]] == 1:
                 items, ops = ops[0].results, ops[1:]
-            self.line(gast.For(syntax.several(self.targets(items)), source, [gast.Pass()], [], None), op.loc)
+            self.line(ast.For(syntax.several(self.targets(items)), source, [ast.Pass()], []), op.loc)
         else:
             self.copy(op.carried, op.initial)
             self.line("while True:", op.loc)
@@ -203,15 +203,15 @@ class FunctionWriter:
             return
         args = self.take(op.args)
         node = self.special_form(op, args) or syntax.call(self.callee(op.prim), args, op.keywords)
-        if isinstance(node, gast.stmt):
+        if isinstance(node, ast.stmt):
             return self.line(node, op.loc)
         if len(op.results) == 1 and self.is_temporary(op):
             self.pending[op.result] = node, op, self.size
             return
         targets = self.targets(op.results) if any(self.uses[result] for result in op.results) else []
-        updates_itself = targets and isinstance(node, gast.BinOp) and getattr(node.left, "id", None) == targets[0].id
+        updates_itself = targets and isinstance(node, ast.BinOp) and getattr(node.left, "id", None) == targets[0].id
         if updates_itself and isinstance(op.result.type, Scalar):
-            return self.line(gast.AugAssign(targets[0], node.op, node.right), op.loc)
+            return self.line(ast.AugAssign(targets[0], node.op, node.right), op.loc)
         self.line(syntax.assign(targets, node), op.loc)
 
     def is_temporary(self, op: Op) -> bool:
@@ -226,19 +226,19 @@ class FunctionWriter:
         """The statement or expression for an operation that is not printed as a call."""
         prim: Any = op.prim
         if prim is Form.RAISE:
-            return gast.Raise(*args, *[None] * (2 - len(args)))
+            return ast.Raise(*args, *[None] * (2 - len(args)))
         if prim is Form.YIELD:
-            return gast.Yield(syntax.several(args))
+            return ast.Yield(syntax.several(args))
         if prim is operator.call or prim is intrinsics.external:
             return syntax.call(args[0], args[1:], op.keywords)
         if prim is operator.setitem:
             return syntax.assign([syntax.subscript(*args[:2])], args[2])
         if prim in primitives.UPDATES:
-            whole = isinstance(args[0], gast.Name) and getattr(args[1], "value", None) is ...
+            whole = isinstance(args[0], ast.Name) and getattr(args[1], "value", None) is ...
             target = args[0] if whole else syntax.subscript(*args[:2])
-            return gast.AugAssign(target, syntax.BINARY[primitives.UPDATES[prim]](), args[2])
+            return ast.AugAssign(target, syntax.BINARY[primitives.UPDATES[prim]](), args[2])
         if prim is intrinsics.push:
-            return gast.Expr(syntax.call(syntax.attribute(args[0], "append"), [syntax.several(args[2:])]))
+            return ast.Expr(syntax.call(syntax.attribute(args[0], "append"), [syntax.several(args[2:])]))
         if prim is intrinsics.pop:
             return syntax.call(syntax.attribute(args[0], "pop"), [])
         if prim is primitives.shape_of:
@@ -265,7 +265,7 @@ def substitute(operands: Sequence[Operand], old: Sequence[Operand], new: Sequenc
 
 
 def is_negation(node: Node) -> bool:
-    return isinstance(node, gast.UnaryOp) and isinstance(node.op, gast.Not)
+    return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
 
 
 def write_function(

@@ -1,5 +1,6 @@
 """A generated module: its lines, the objects that they name, and where each line came from."""
 
+import ast
 import builtins
 import hashlib
 import importlib
@@ -14,7 +15,6 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-import gast
 import numpy as np
 
 from ssagrad.codegen import syntax
@@ -118,10 +118,10 @@ class Module:
         if (node := syntax.literal(value)) is not None:
             return node
         if cls is tuple and len(value) <= 64:
-            return gast.Tuple([self.constant(item) for item in value], gast.Load())
+            return ast.Tuple([self.constant(item) for item in value], ast.Load())
         if cls is float:
             magnitude = syntax.attribute(self.imported("math"), "inf" if value == value else "nan")
-            return gast.UnaryOp(gast.USub(), magnitude) if value < 0 else magnitude
+            return ast.UnaryOp(ast.USub(), magnitude) if value < 0 else magnitude
         if cls in (slice, range):
             return self.construct(cls, value.start, value.stop, value.step)
         if cls is complex:
@@ -133,7 +133,10 @@ class Module:
         return self.reference(value)
 
     def spell(self, value: Any) -> str:
-        return syntax.text(gast.Expr(syntax.call(syntax.name("_"), [self.constant(value)])))[2:-1]
+        node = self.constant(value)
+        if isinstance(node, ast.Name):
+            return node.id
+        return syntax.text(ast.Expr(syntax.call(syntax.name("_"), [node])))[2:-1]
 
     def construct(self, cls: Any, *args: Any) -> Node:
         return syntax.call(self.constant(cls), [self.constant(arg) for arg in args])

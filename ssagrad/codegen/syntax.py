@@ -1,13 +1,12 @@
-"""Build syntax trees with gast and print them with astor, which no other module imports."""
+"""Build syntax trees and print them with astor, which no other module imports."""
 
+import ast
 import keyword
 import math
 import operator
 import warnings
 from collections.abc import Sequence
 from typing import Any
-
-import gast
 
 from ssagrad.runtime import intrinsics
 
@@ -16,16 +15,14 @@ with warnings.catch_warnings():
     import astor
 
 Node = Any
-BINARY = {function: getattr(gast, name) for name, function in intrinsics.BINARY_OPERATORS.items()}
-COMPARE = {function: getattr(gast, name) for name, function in intrinsics.COMPARISONS.items()}
-UNARY = {function: getattr(gast, name) for name, function in intrinsics.UNARY_OPERATORS.items()}
+BINARY = {function: getattr(ast, name) for name, function in intrinsics.BINARY_OPERATORS.items()}
+COMPARE = {function: getattr(ast, name) for name, function in intrinsics.COMPARISONS.items()}
+UNARY = {function: getattr(ast, name) for name, function in intrinsics.UNARY_OPERATORS.items()}
 
 
 def text(node: Node) -> str:
     """The first line of a statement."""
-    source = astor.to_source(
-        gast.gast_to_ast(node), pretty_source="".join, pretty_string=lambda string, *_, **__: repr(string)
-    )
+    source = astor.to_source(node, pretty_source="".join, pretty_string=lambda string, *_, **__: repr(string))
     return source.strip().partition("\n")[0]
 
 
@@ -45,38 +42,38 @@ def is_name(words: Any) -> bool:
 
 
 def name(identifier: str) -> Node:
-    return gast.Name(identifier, gast.Load(), None, None)
+    return ast.Name(identifier, ast.Load())
 
 
 def attribute(owner: Node, identifier: str) -> Node:
-    return gast.Attribute(owner, identifier, gast.Load())
+    return ast.Attribute(owner, identifier, ast.Load())
 
 
 def call(callee: Node, args: Sequence[Node], keywords: Sequence[str] = ()) -> Node:
     count = len(args) - len(keywords)
-    return gast.Call(callee, list(args[:count]), [gast.keyword(key, arg) for key, arg in zip(keywords, args[count:])])
+    return ast.Call(callee, list(args[:count]), [ast.keyword(key, arg) for key, arg in zip(keywords, args[count:])])
 
 
 def several(items: Sequence[Node]) -> Node:
     """One item as itself, and any other number as a tuple."""
-    return items[0] if len(items) == 1 else gast.Tuple(list(items), gast.Load())
+    return items[0] if len(items) == 1 else ast.Tuple(list(items), ast.Load())
 
 
 def assign(targets: Sequence[Node], value: Node) -> Node:
-    return gast.Assign([several(targets)], value, None) if targets else gast.Expr(value)
+    return ast.Assign([several(targets)], value) if targets else ast.Expr(value)
 
 
 def subscript(owner: Node, index: Node) -> Node:
     def part(node: Node) -> Node:
-        if isinstance(node, gast.Call) and getattr(node.func, "id", None) == "slice" and len(node.args) == 3:
-            return gast.Slice(
-                *(None if isinstance(arg, gast.Constant) and arg.value is None else arg for arg in node.args)
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "slice" and len(node.args) == 3:
+            return ast.Slice(
+                *(None if isinstance(arg, ast.Constant) and arg.value is None else arg for arg in node.args)
             )
         return node
 
-    if isinstance(index, gast.Tuple):
-        index = gast.Tuple([part(item) for item in index.elts], gast.Load())
-    return gast.Subscript(owner, part(index), gast.Load())
+    if isinstance(index, ast.Tuple):
+        index = ast.Tuple([part(item) for item in index.elts], ast.Load())
+    return ast.Subscript(owner, part(index), ast.Load())
 
 
 def literal(value: Any) -> Node | None:
@@ -85,27 +82,27 @@ def literal(value: Any) -> Node | None:
     if cls is float and not math.isfinite(value):
         return None
     if cls in (int, float) and math.copysign(1, value if cls is float else (value >= 0) - 0.5) < 0:
-        return gast.UnaryOp(gast.USub(), gast.Constant(-value, None))  # astor would print -2.0 ** x
+        return ast.UnaryOp(ast.USub(), ast.Constant(-value))  # astor would print -2.0 ** x
     is_plain = value is None or value is ... or cls in (bool, int, float, str, bytes)
-    return gast.Constant(value, None) if is_plain else None
+    return ast.Constant(value) if is_plain else None
 
 
 def operation(prim: Any, args: Sequence[Node]) -> Node | None:
     """The syntax for a call of `prim`, if Python has one."""
     if prim in BINARY:
-        return gast.BinOp(args[0], BINARY[prim](), args[1])
+        return ast.BinOp(args[0], BINARY[prim](), args[1])
     if prim in COMPARE:
-        return gast.Compare(args[0], [COMPARE[prim]()], [args[1]])
+        return ast.Compare(args[0], [COMPARE[prim]()], [args[1]])
     if prim in UNARY:
-        return gast.UnaryOp(UNARY[prim](), args[0])
+        return ast.UnaryOp(UNARY[prim](), args[0])
     if prim is operator.getitem:
         return subscript(*args)
     if prim is operator.contains:
-        return gast.Compare(args[1], [gast.In()], [args[0]])
-    if prim is getattr and len(args) == 2 and isinstance(args[1], gast.Constant) and is_name(args[1].value):
+        return ast.Compare(args[1], [ast.In()], [args[0]])
+    if prim is getattr and len(args) == 2 and isinstance(args[1], ast.Constant) and is_name(args[1].value):
         return attribute(args[0], args[1].value)
     if prim is intrinsics.make_tuple:
-        return gast.Tuple(list(args), gast.Load())
+        return ast.Tuple(list(args), ast.Load())
     if prim is intrinsics.make_list:
-        return gast.List(list(args), gast.Load())
+        return ast.List(list(args), ast.Load())
     return args[0] if prim is intrinsics.identity else None

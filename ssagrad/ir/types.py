@@ -1,5 +1,6 @@
 """The types that specialisation gives to values. A value that has not been specialised has the type `ANY`."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,7 @@ class Scalar(Type):
 
     classes: frozenset[type]
 
-    @property
+    @functools.cached_property
     def dtype(self) -> np.dtype:
         return np.result_type(*self.classes)
 
@@ -76,17 +77,20 @@ BOOL = Scalar(frozenset({bool}))
 INT = Scalar(frozenset({int}))
 FLOAT = Scalar(frozenset({float}))
 COMPLEX = Scalar(frozenset({complex}))
+BY_CLASS = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX, type(None): NONE, type(...): ELLIPSIS, slice: SLICE}
 
 
 def type_of(value: Any) -> Type:
     cls = type(value)
-    if cls in (bool, int, float, complex) or isinstance(value, (np.number, np.bool_)):
+    if cls in BY_CLASS:
+        return BY_CLASS[cls]
+    if isinstance(value, (np.number, np.bool_)):
         return Scalar(frozenset({cls}))
     if cls is np.ndarray and value.dtype.kind in "biufc":
         return Array(value.dtype, value.ndim)
     if cls is tuple:
         return Tuple(tuple(map(type_of, value)))
-    return {type(None): NONE, type(...): ELLIPSIS, slice: SLICE}.get(cls, OBJECT)
+    return OBJECT
 
 
 def join(first: Type, second: Type) -> Type | None:

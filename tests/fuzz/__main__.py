@@ -1,6 +1,8 @@
 """Long runs of the fuzzer: `python -m tests.fuzz --seed 0 --count 1000 --backend python`."""
 
 import argparse
+import faulthandler
+import gc
 import sys
 from collections import Counter
 
@@ -17,15 +19,18 @@ def main():
     parser.add_argument("--backend", choices=["python", "native", "auto", "erased"], default="python")
     parser.add_argument("--profile", choices=list(PROFILES), action="append", help="default: all of them")
     parser.add_argument("--shrink", type=int, default=400, help="attempts to shrink each failure")
+    parser.add_argument("--thorough", action="store_true", help="every check on each program, not one by turns")
     parser.add_argument("--front-end", action="store_true", help="compile library code instead of random programs")
     options = parser.parse_args()
+    faulthandler.enable()
+    gc.set_threshold(50_000)  # compiling makes many objects and few cycles
     seeds, has_failed = range(options.seed, options.seed + options.count), False
     for name in ["front end"] if options.front_end else options.profile or PROFILES:
         tally = Counter()
         if options.front_end:
             reports = (report for module in front_end.all_modules() for report in front_end.crashes(module, tally))
         else:
-            reports = failures(seeds, name, options.backend, tally, options.shrink)
+            reports = failures(seeds, name, options.backend, tally, options.shrink, options.thorough)
         for report in reports:
             has_failed = True
             print(f"=== {report}", flush=True)

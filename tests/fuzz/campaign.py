@@ -7,15 +7,16 @@ from tests.fuzz.judge import judge, plan_for
 from tests.fuzz.shrink import shrink
 
 
-def failures(seeds, profile, backend, tally, attempts=400):
+def failures(seeds, profile, backend, tally, attempts=400, is_thorough=False):
     """A report for each seed that fails. `tally` counts the programs by how they fared."""
     for seed in seeds:
         source = generate(seed, profile)
-        if failure := judge(source, seed, plan_for(seed, backend), tally):
+        if failure := judge(source, seed, plan_for(seed, backend, is_thorough), tally):
             tally["failed"] += 1
             with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
                 source, failure = smallest(source, seed, failure, attempts)
-            yield f"{profile} seed {seed}: {failure.check} on {backend}: {failure.kind}\n{failure.detail}\n{source}"
+            title = f"{profile} seed {seed}: {failure.check} on {failure.backend}: {failure.kind}"
+            yield f"{title}\n{failure.detail}\n{source}"
 
 
 def smallest(source, seed, failure, attempts):

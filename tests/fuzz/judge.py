@@ -18,11 +18,26 @@ from unittest import mock
 import numpy as np
 
 import ssagrad
+from ssagrad.derived import ENTRY_POINTS
 
 FOLDER = tempfile.TemporaryDirectory(prefix="ssagrad-fuzz-")
 NUMBERS = itertools.count()
 INTENDED_ERRORS = (ValueError, IndexError, ZeroDivisionError, AssertionError)
 SUBSETS = [(0, 1, 2, 3, 4), (0, 1, 2, 3, 4), (0,), (2,), (1, 3), (4,)]  # what is differentiated
+OPTIONAL_PASSES = [
+    "ssagrad.autodiff.sweeps.simplify",
+    *(f"ssagrad.optimize.cleanup.{name}" for name in ("simplify", "hoist", "elide_copies")),
+]
+# Compiling is what takes the time, so each program gets one row. The lengths are prime to that of `SUBSETS`.
+PLANS = {
+    "python": [
+        *[["grad"], ["jvp"], ["pullback"]] * 6,
+        *[["grad erased", "jvp erased"], ["pullback erased"], ["grad unoptimised"]] * 3,
+        *[["jvp unoptimised"], ["second"], ["second"], ["export"]],
+    ],
+    "native": [["grad"], ["grad"], ["jvp"], ["grad"], ["pullback"], ["grad"], ["second"]],
+    "erased": [*[["grad", "pullback", "jvp"]] * 4, ["second"]],
+}
 
 
 class Failure(NamedTuple):
@@ -177,35 +192,46 @@ class Trial:
 
 
 def judge(source, seed, plan, tally=None):
-    """The first failure among the pairs of a check and a backend in `plan`. "erased" is the untyped tier alone."""
+    """The first failure among the pairs of a check and a backend in `plan`."""
     tally = Counter() if tally is None else tally
-    module = load(source)
-    trials = [Trial(module, variant, SUBSETS[seed % len(SUBSETS)]) for variant in range(2)]
-    trials = [trial for trial in trials if trial.is_fit()]
+    trials = fit_trials(source, seed)
     for check, backend in plan:
-        with mock.patch.dict(os.environ, SSAGRAD_ERASE_TYPES="1" * (backend == "erased")):
-            for trial in trials:
-                if found := trial.difference(check, backend.replace("erased", "python")):
+        with switched(backend) as name:
+            for trial in fit_trials(source, seed) if backend == "unoptimised" else trials:
+                if found := trial.difference(check, name):
                     return Failure(check, backend, *found)
     tally["clean" if trials else "unfit"] += 1
-    tally.update(tiers_reached(module.f) if trials else ())
+    tally.update(tiers_reached(trials[0].module.f) if trials else ())
     return None
+
+
+def fit_trials(source, seed):
+    """Trials on a new copy of the program, for which nothing has been compiled."""
+    module = load(source)
+    trials = [Trial(module, variant, SUBSETS[seed % len(SUBSETS)]) for variant in range(2)]
+    return [trial for trial in trials if trial.is_fit()]
+
+
+@contextlib.contextmanager
+def switched(backend):
+    """Give ssagrad's name for a backend. "erased" is the untyped tier alone, and "unoptimised" only drops dead code."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, SSAGRAD_ERASE_TYPES="1" * (backend == "erased")))
+        for name in OPTIONAL_PASSES if backend == "unoptimised" else ():
+            stack.enter_context(mock.patch(name, lambda region: None))
+        yield "python" if backend in ("erased", "unoptimised") else backend
 
 
 def tiers_reached(function):
     """Whether a whole derivative of the function was typed, and whether it was native."""
-    from ssagrad.derived import ENTRY_POINTS
-
     entries = itertools.chain(*ENTRY_POINTS.get(id(function.__code__), {}).values())
     kernels = [entry.kernel for entry in entries if hasattr(entry, "kernel")]
     is_native = any(type(getattr(kernel.run, "__self__", None)).__name__ == "NativeFunction" for kernel in kernels)
     return ["typed"] * bool(kernels) + ["native"] * is_native
 
 
-def plan_for(seed, backend):
-    """What to try on one program. Compiling natively is slow, so there each program gets one check."""
-    if backend == "native":
-        return [(("grad", "grad", "jvp", "grad", "pullback", "grad", "second")[seed % 7], backend)]
-    checks = ["grad", "pullback", "jvp", *["second"] * (seed % 5 == 0)]
-    checks += ["export"] * (seed % 20 == 1 and backend == "python")
-    return [(check, backend) for check in checks]
+def plan_for(seed, backend, is_thorough=False):
+    """The pairs of a check and a backend to try on one program: its row of `PLANS`, or all the rows."""
+    rows = PLANS.get(backend, PLANS["native"])
+    steps = dict.fromkeys(itertools.chain(*rows)) if is_thorough else rows[seed % len(rows)]
+    return [tuple(f"{step} {backend}".split()[:2]) for step in steps]

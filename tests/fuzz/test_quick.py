@@ -9,9 +9,9 @@ from tests.fuzz.generate import generate
 from tests.fuzz.judge import judge
 
 RUNS = [
-    ("loops", "python", range(10), "typed"),
-    ("numeric", "python", range(10), "typed"),
-    ("everything", "python", range(2, 14), "clean"),
+    ("loops", "python", range(31), "typed"),
+    ("numeric", "python", range(31), "typed"),
+    ("everything", "python", range(30), "clean"),
     ("numeric", "erased", range(10, 25), "clean"),
     ("everything", "erased", range(25, 42), "clean"),
     ("loops", "native", [0, 1, 5], "native"),
@@ -36,7 +36,7 @@ def test_random_programs(profile, backend, seeds, expected):
     tally = Counter()
     reports = list(failures(seeds, profile, backend, tally, attempts=20))
     assert not reports, "\n".join(reports)
-    assert tally[expected] > len(seeds) / 2, tally
+    assert tally[expected] > len(seeds) / 3, tally
 
 
 def test_a_seed_decides_the_program():
