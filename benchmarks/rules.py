@@ -122,6 +122,7 @@ def weighted_sum(function, example):
         y = function(x)
         return np.real(np.ravel(y if position is None else y[position])) @ weights
 
+    total.__code__ = total.__code__.replace()  # or all the rules would share one function's few specialisations
     return total
 
 

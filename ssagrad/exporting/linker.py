@@ -6,6 +6,7 @@ imported only if something can be had in no other way, and then all of its objec
 
 import base64
 import collections
+import contextlib
 import dataclasses
 import dis
 import functools
@@ -227,6 +228,8 @@ class Linker:
         if isinstance(value, types.CodeType) and value.co_filename == collections.__file__:
             method = f"{self.spell(collections.namedtuple, '')}('Sample', '').{value.co_name}"
             return f"{method}.__code__"
+        if value is contextlib.contextmanager(iter).__code__:
+            return f"{self.spell(contextlib.contextmanager, '')}(iter).__code__"
         owner = getattr(value, "fget", None) or value
         homes = [getattr(owner, "__module__", None), type(value).__module__, "types", "functools"]
         for home in homes:

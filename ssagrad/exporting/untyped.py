@@ -111,7 +111,9 @@ class Reach:
         if plain_function(value) is not value and hasattr(value, "py_func"):
             return [value.py_func]
         if isinstance(value, types.FunctionType):
-            return [find_entry(value.__code__)] if is_library_function(value) else self.within(value)
+            if is_library_function(value):
+                return [family := find_entry(value.__code__), family and getattr(value, "__wrapped__", None)]
+            return self.within(value)
         if isinstance(value, type):
             own = [
                 base

@@ -8,7 +8,7 @@ import gast
 from ssagrad.frontend.flow import bound_flag
 from ssagrad.frontend.scopes import Scope, assigned_names
 from ssagrad.frontend.source import Node, NoSource
-from ssagrad.ir.nodes import FALSE, NONE, TRUE, Const, Form, Operand, Value
+from ssagrad.ir.nodes import FALSE, NONE, TRUE, Const, Form, Operand, Region, Value
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.errors import Location
 
@@ -259,8 +259,22 @@ class Expressions(Scope):
         return self.emit(Form.YIELD, self.optional(node.value))
 
     def lower_YieldFrom(self, node: Node) -> Operand:
-        source = self.emit(iter, self.lower(node.value))
-        self.loop(source, [], lambda item: self.emit(Form.YIELD, item))
+        source, replies = self.emit(iter, self.lower(node.value)), self.emit(intrinsics.make_list)
+
+        def reply(method: str, value: Operand) -> None:
+            self.add(list.append, [replies, self.emit(intrinsics.make_tuple, method, value)])
+
+        def pass_on(item: Value) -> None:
+            error = Value("error")
+
+            def handle() -> None:
+                is_closing = self.emit(isinstance, error, GeneratorExit)
+                self.branch(is_closing, lambda: self.fail(error), lambda: reply("throw", error))
+
+            arms = [(Region(), lambda: reply("send", self.emit(Form.YIELD, item))), (Region([error]), handle)]
+            self.alternatives(Form.TRY, [], arms)
+
+        self.loop(self.emit(intrinsics.relay, source, replies), [], pass_on)
         return self.emit(intrinsics.returned_value, source)
 
     def assign(self, target: Node, value: Operand) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,9 @@ PLAIN_ALLOCATORS = (object.__new__, list.__new__, dict.__new__, types.SimpleName
 def call_with(sweep: Sweep, names: tuple[str, ...], callee: Any, shadow: Any, *flat: Any) -> Pair:
     while True:
         entry = sweep.program.entry(callee)
-        if entry is None and type(callee) is types.FunctionType and is_library_function(callee):
-            entry = sweep.program.entry(callee.__code__)
-        if entry is not None:
+        if entry is None and (family := family_entry(sweep.program.entry, callee)):
+            callee, shadow, flat = family.definition, None, (callee, shadow, *flat)
+        elif entry is not None:
             result = call_entry(sweep, entry, names, callee, shadow, flat)
             if result is not None:
                 return result
@@ -65,6 +66,11 @@ def call_with(sweep: Sweep, names: tuple[str, ...], callee: Any, shadow: Any, *f
         paired.pairs = generator_pairs(paired, procedure.untyped()(sweep, callee, None, *flat))
         return paired, None
     return procedure.run(sweep, callee, None, *flat)
+
+
+def family_entry(find_entry: Callable[[Any], Entry | None], callee: Any) -> Entry | None:
+    """The entry for all the functions that a library makes from one code. Its definition takes the function first."""
+    return find_entry(callee.__code__) if type(callee) is types.FunctionType and is_library_function(callee) else None
 
 
 def call_entry(
@@ -130,7 +136,7 @@ def unbound_method(callee: Any) -> Any:
     """The function behind a bound method of a built-in class."""
     if type(callee) is types.MethodWrapperType:
         return getattr(callee.__objclass__, callee.__name__)
-    if type(callee) is types.BuiltinMethodType and is_bound(callee) and not isinstance(callee.__self__, type):
+    if isinstance(callee, types.BuiltinMethodType) and is_bound(callee) and not isinstance(callee.__self__, type):
         for base in type(callee.__self__).__mro__:
             method = base.__dict__.get(callee.__name__)
             if type(method) is types.MethodDescriptorType:

@@ -140,6 +140,20 @@ def check_unpacking(found: int, count: int, star: int | None) -> None:
         raise ValueError(f"not enough values to unpack (expected {expected}, got {found})")
 
 
+def relay(source: Any, replies: list[tuple[str, Any]]) -> Any:
+    """The items of `yield from source`. After each, `replies` holds what was sent or thrown, which is passed on."""
+    for item in source:
+        yield item
+        while (reply := replies.pop())[1] is not None:
+            if reply[0] == "throw" and not hasattr(source, "throw"):
+                raise reply[1]
+            try:
+                item = getattr(source, reply[0])(reply[1])
+            except StopIteration:
+                return
+            yield item
+
+
 def returned_value(iterator: Any) -> Any:
     """The value of `yield from iterator`, once it is exhausted."""
     return getattr(iterator, "returned", (None,))[0]

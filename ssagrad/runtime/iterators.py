@@ -135,6 +135,12 @@ def send_twin(sweep: Sweep, generator: Paired, _: Any, value: Any, shadow: Any) 
     return generator.pairs.send(None if value is None else (value, shadow))
 
 
+def throw_twin(sweep: Sweep, generator: Paired, _: Any, error: BaseException, __: Any) -> Pair:
+    if not hasattr(generator.pairs, "throw"):
+        raise error
+    return generator.pairs.throw(error)
+
+
 def received(sent: Pair | None) -> Pair:
     return sent or (None, None)
 

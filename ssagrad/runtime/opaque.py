@@ -1,7 +1,9 @@
 """Calls that cannot be looked into. They run as they are, and whatever they made from active data is poisoned."""
 
 import functools
+import gc
 import operator
+import sys
 import types
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -48,6 +50,9 @@ class Paired:
     def send(self, value: Any) -> Any:
         return self.pairs.send(None if value is None else (value, None))[0]
 
+    def throw(self, error: BaseException) -> Any:
+        return self.pairs.throw(error)[0]
+
     def close(self) -> None:
         self.pairs.close()
 
@@ -86,7 +91,7 @@ class Survey:
                 pending += self.visit(value, shadow)
 
     def visit(self, value: Any, shadow: Any) -> list[Pair]:
-        if type(value) in (types.MethodType, types.BuiltinMethodType):
+        if isinstance(value, (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)):
             return [(value.__self__, shadow), (getattr(value, "__func__", None), None)]
         if type(value) is Paired:
             self.lazy = True
@@ -107,6 +112,7 @@ class Survey:
             self.active = self.active or shadow is not None and type(shadow) is not dict
             named = shadow.items() if type(shadow) is dict else ()
             noted = [(getattr(value, name, None), part) for name, part in named]
+            noted += self.sweep.captives.get(id(value), ())
             return noted + self.behind(value) if self.sweep.table and type(shadow) is not Poison else noted
         if not isinstance(value, tuple):
             self.containers.append((value, shadow, parts))
@@ -135,9 +141,13 @@ class Survey:
             return [(getattr(value, "fget", None) or getattr(value, "__func__", None), None)]
         if isinstance(value, (set, frozenset)):
             return [(item, None) for item in value]
-        # A wrapper such as `np.vectorize` holds a function, and a result object holds arrays.
-        held = attributes_of(value).values()
-        return [(part, None) for part in held if callable(part) or isinstance(part, np.ndarray) or is_record(part)]
+        # A wrapper such as `np.vectorize` holds a function, a result object arrays, and a generator its variables.
+        held = gc.get_referents(value) if type(value) is types.GeneratorType else attributes_of(value).values()
+        kinds = np.ndarray, types.GeneratorType
+        return [(part, None) for part in held if callable(part) or isinstance(part, kinds) or is_record(part)]
+
+    def mutable_parts(self) -> list[Pair]:
+        return [*self.arrays, *(entry[:2] for entry in self.containers)]
 
 
 def is_active(sweep: Sweep, values: Sequence[Any], shadows: Sequence[Any]) -> bool:
@@ -168,7 +178,11 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
     survey, leaks = Survey(sweep, values, shadows), sweep.leaks
     watchful = survey.active or survey.lazy
     copies = [array.copy() if watchful and array.flags.writeable else None for array, _ in survey.arrays]
+    parts = survey.mutable_parts()
+    references = [sys.getrefcount(part) for part, _ in parts]
     result = call_plainly(callee, call.args, call.names)
+    counts = zip(references, [sys.getrefcount(part) for part, _ in parts])
+    kept = [pair for pair, (before, after) in zip(parts, counts) if after > before and pair[1] is not None]
     name = describe_callee(callee)
     poison = None
     if survey.active or sweep.leaks != leaks:
@@ -189,9 +203,10 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
             if type(array) is np.ndarray and is_leaf(array):
                 sweep.write(sweep.ensure(array), ..., sweep.unknown(array, poison))
     # What went in may come out of the same object later, as from a cache, a queue or a stream.
-    for value in (getattr(callee, "__self__", callee), *call.args):
-        if may_remember(value) and sweep.find(value) is None:
+    for value in filter(may_remember, (getattr(callee, "__self__", callee), *call.args, result)):
+        if sweep.find(value) is None:
             sweep.register(value, poison)
+        sweep.captives.setdefault(id(value), []).extend(kept)
     return result, taint.shadow(result)
 
 
@@ -215,7 +230,7 @@ class Taint:
     def __init__(self, sweep: Sweep, poison: Poison | None, survey: Survey | None = None) -> None:
         self.sweep, self.poison = sweep, poison
         self.arrays = survey.arrays if survey else []
-        self.known = {id(entry[0]): entry[1] for entry in (*self.arrays, *(survey.containers if survey else ()))}
+        self.known = {id(part): shadow for part, shadow in survey.mutable_parts()} if survey else {}
 
     def shadow(self, value: Any) -> Any:
         if self.poison is None or value is None or type(value) is Paired:

@@ -46,6 +46,7 @@ class Sweep:
         self.watched: dict[int, list[Any]] = {}  # the mutable parts of the differentiated arguments, by owner
         self.aliased: dict[int, Any] = {}  # those of them that the function also reached by another way
         self.sealed: dict[int, Poison] = {}  # shadows whose arrays must not be written, by owner
+        self.captives: dict[int, list[Pair]] = {}  # what each opaque object has kept hold of, and may read or write
         self.handlers = 0  # how many enclosing `try` statements may catch an error
         self.leaks = 0  # how many active items iterators have handed to opaque code
         self.integer_inputs = False

@@ -24,9 +24,9 @@ from ssagrad.runtime.binding import (
     is_generated,
     is_named_tuple,
 )
-from ssagrad.runtime.calls import unbound_method
+from ssagrad.runtime.calls import family_entry, unbound_method
 from ssagrad.runtime.entries import Entry
-from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
+from ssagrad.runtime.origins import is_library_module, is_own_module
 from ssagrad.specialize.guards import Guards, Source
 from ssagrad.specialize.outside import is_handle
 from ssagrad.specialize.recursion import Inliner
@@ -87,8 +87,8 @@ class Specialiser(Inliner):
         if handler and bind(handler, given, names, lambda *_: None, tuple, dict):
             if (result := call_plainly(handler, given, names)) is not NotImplemented:
                 return result
-        if entry is None and type(callee) is types.FunctionType and is_library_function(callee):
-            entry = find_entry(callee.__code__)
+        if entry is None and (family := family_entry(find_entry, callee)):
+            return self.call_known(family.definition, [Const(callee), *args], names)
         if entry is not None:
             return self.call_entry(entry, callee, args, names)
         if type(callee) is types.FunctionType and is_own_module(callee.__module__):

@@ -1,5 +1,8 @@
 """Faults that fuzzing has found, each cut down to a few lines."""
 
+import contextlib
+import queue
+
 import numpy as np
 import pytest
 
@@ -219,3 +222,70 @@ def test_a_gradient_that_is_constant_only_in_native_code():
         return a
 
     assert ssagrad.value_and_grad(function, backend="native")(0.5, np.ones(3)) == (0.5, 1.0)
+
+
+@contextlib.contextmanager
+def doubled(array, shift):
+    array += shift
+    try:
+        yield shift * shift
+    except KeyError:
+        array *= 3
+    finally:
+        array *= 2
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_generator_as_a_context_manager(fails, both_tiers):
+    def function(x):
+        y = x * x
+        with doubled(y, x[0]) as square:
+            y[1] = square * y[2]
+            if fails:
+                raise KeyError
+        return y @ x
+
+    check(function, X, order=2)
+
+
+def accumulating(total):
+    while True:
+        try:
+            total = total * (yield total)
+        except KeyError:
+            return total * total
+
+
+def delegating(start):
+    result = yield from accumulating(start)
+    yield result * start
+
+
+def test_yield_from_passes_on_what_is_sent_and_thrown():
+    def function(x):
+        generator = delegating(x[0])
+        return next(generator) + generator.send(x[1]) + generator.send(x[2]) + generator.throw(KeyError())
+
+    check(function, X, order=2)
+
+
+def test_an_array_that_comes_back_out_of_an_opaque_object():
+    def function(x):
+        y, waiting = x * x, queue.SimpleQueue()
+        waiting.put(y)
+        same = waiting.get()
+        same *= x
+        return y @ x
+
+    check(function, X)
+
+
+def test_an_opaque_object_may_not_write_to_an_array_that_it_kept():
+    def function(x):
+        y = x * x
+        with contextlib.ExitStack() as stack:
+            stack.callback(np.negative, y, y)
+        return y @ x
+
+    with pytest.raises(ssagrad.UnsupportedError, match="wrote to an array"):
+        ssagrad.grad(function)(X)

@@ -242,12 +242,12 @@ Sample = namedtuple("Sample", "")
 
 
 @define(Sample._make.__func__.__code__)  # type: ignore[attr-defined]
-def make_named_tuple(cls: Any, iterable: Any) -> tuple:
+def make_named_tuple(function: Any, cls: Any, iterable: Any) -> tuple:
     return cls(*iterable)
 
 
 @define(Sample._replace.__code__)
-def replace_fields(self: Any, /, **changes: Any) -> tuple:
+def replace_fields(function: Any, self: Any, /, **changes: Any) -> tuple:
     result = retype_tuple(type(self), [changes.pop(name, item) for name, item in zip(self._fields, self)])
     if changes:
         raise ValueError(f"Got unexpected field names: {list(changes)!r}")
@@ -255,5 +255,5 @@ def replace_fields(self: Any, /, **changes: Any) -> tuple:
 
 
 @define(Sample._asdict.__code__)
-def fields_as_dict(self: Any) -> dict:
+def fields_as_dict(function: Any, self: Any) -> dict:
     return dict(zip(self._fields, self))

@@ -60,6 +60,7 @@ twin(calls.initialise_exception, *(cls.__init__ for cls in EXCEPTIONS if cls.__m
 twin(iterators.iter_twin, iter)
 twin(iterators.next_twin, next)
 twin(iterators.send_twin, Paired.send)
+twin(iterators.throw_twin, Paired.throw)
 twin(iterators.tuple_twin, tuple)
 twin(iterators.list_twin, list)
 twin(iterators.unpack_twin, intrinsics.unpack)
