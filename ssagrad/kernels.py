@@ -10,13 +10,14 @@ from ssagrad import pipeline
 from ssagrad.analysis.aliases import Aliases
 from ssagrad.analysis.effects import all_ops
 from ssagrad.analysis.work import Estimate
-from ssagrad.ir.nodes import Function, Op, Region
+from ssagrad.ir.nodes import Function
 from ssagrad.ir.types import Array
 from ssagrad.optimize.speculate import needs_care, speculate
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.units import attempt
 
 HOT = 100_000  # microseconds of estimated work in Python, after which "auto" compiles
+USUAL_OPERATIONS = 400  # a longer function takes longer to compile, and waits in proportion
 DISPATCH_PENALTY = 30  # how much slower an operation is in untyped code
 
 
@@ -29,7 +30,8 @@ class Meter:
         self.can_gain = backend != "python" and (
             has_loop or not needs_loop and any(isinstance(arg.type, Array) for op in ops for arg in op.args)
         )
-        self.function, self.work = function, HOT if backend == "native" else 0.0
+        self.due = 0 if backend == "native" else HOT * max(1, len(ops) / USUAL_OPERATIONS)
+        self.function, self.work = function, 0.0
         self.last: tuple[Any, float] = None, 0.0
         self.obstacle: Any = None  # why there is no native form
 
@@ -37,10 +39,10 @@ class Meter:
         sizes = [
             value.shape if type(value) is np.ndarray else value if type(value) is int else None for value in inputs
         ]
-        if sizes != self.last[0] and self.work < HOT:
+        if sizes != self.last[0] and self.work < self.due:
             self.last = sizes, Estimate(self.function, inputs).total
         self.work += self.last[1]
-        return self.work >= HOT
+        return self.work >= self.due
 
     def native(self, fallback: Callable[..., Any], inputs: Sequence[Any]) -> Callable[..., Any] | None:
         from ssagrad.native.driver import NativeFunction, obstacles  # only now, since Numba is slow to import
@@ -53,15 +55,8 @@ class Meter:
 
     def gains_from_splitting(self, inputs: Sequence[Any]) -> bool:
         """Whether untyped code would be faster, because it can send the loops to native code one by one."""
-        estimate = Estimate(self.function, inputs)
-        blocker = getattr(self.obstacle, "op", None)
-
-        def is_blocked(loop: Op) -> bool:
-            return blocker is None or any(
-                (op.prim, op.loc) == (blocker.prim, blocker.loc) for op in all_ops(Region(ops=[loop]))
-            )
-
-        free = [loop for loop in estimate.loops if not is_blocked(loop)]
+        estimate, blocks = Estimate(self.function, inputs), getattr(self.obstacle, "blocks", None)
+        free = [loop for loop in estimate.loops if blocks and not blocks(loop, self.function)]
         nested = {op for loop in free for region in loop.regions for op in region.walk()}
         gained = sum(estimate.loops[loop] for loop in free if loop not in nested)
         return gained > 200 and (estimate.total - gained) * DISPATCH_PENALTY < estimate.total
@@ -87,7 +82,7 @@ class Kernel:
 
     @functools.cached_property
     def careful(self) -> Callable[..., tuple]:
-        return pipeline.load_python(self.function)
+        return pipeline.load_python(self.function, self.may_decline)
 
     @functools.cached_property
     def plain(self) -> Callable[..., tuple]:

@@ -13,11 +13,12 @@ from ssagrad.autodiff.sweeps import Sweeps, fuse, make_sweeps, separate
 from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module
 from ssagrad.ir.builder import Builder, copy_function
-from ssagrad.ir.nodes import Function, Op, Region, Value, reachable
+from ssagrad.ir.nodes import Const, Function, Op, Region, Value, reachable
 from ssagrad.ir.types import Array, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.optimize.cleanup import optimise
 from ssagrad.runtime import intrinsics, primitives
+from ssagrad.runtime.journal import journalled, tentatively
 from ssagrad.runtime.units import Signature
 from ssagrad.specialize.calls import Specialiser
 from ssagrad.specialize.entry import Specialisation
@@ -70,10 +71,14 @@ def for_python(function: Function) -> Function:
     return function
 
 
-def load_python(function: Function) -> Callable[..., tuple]:
-    module = Module()
-    name = write_function(module, for_python(function))
-    return module.load(function.name)[name]
+def load_python(function: Function, may_give_up: bool = False) -> Callable[..., tuple]:
+    module, function = Module(), for_python(function)
+    effects = [op for op in all_ops(function.body) if op.prim is intrinsics.external and may_give_up]
+    for op in effects:
+        op.args.insert(0, Const(journalled))
+    name = write_function(module, function)
+    loaded = module.load(function.name)[name]
+    return tentatively(loaded) if effects else loaded
 
 
 def compiler() -> Specialiser:

@@ -12,15 +12,20 @@ import numpy as np
 from ssagrad import pipeline
 from ssagrad.analysis.effects import all_ops, all_regions
 from ssagrad.ir.builder import copy_function
-from ssagrad.ir.nodes import Function
+from ssagrad.ir.nodes import Function, Op
 from ssagrad.kernels import Kernel, Meter, decline
 from ssagrad.rules.registry import constant
 from ssagrad.runtime import intrinsics
+from ssagrad.runtime.journal import is_message
 from ssagrad.runtime.memory import zeros_for
 from ssagrad.runtime.reverse import Reverse
 from ssagrad.runtime.units import Results, ReverseUnit, Signature
 
 constant(pipeline.load_python, pure=False)  # a pullback that is itself being differentiated may have to be loaded
+
+
+def writes_message(op: Op) -> bool:
+    return op.prim is intrinsics.external and is_message(getattr(op.args[0], "value", None))
 
 
 class Snapshot(NamedTuple):
@@ -34,7 +39,7 @@ class Recomputation:
     def __init__(self, function: Function, signature: Signature, backend: str) -> None:
         self.signature, self.quiet = signature, copy_function(function)
         for region in all_regions(self.quiet.body):
-            region.ops = [op for op in region.ops if op.prim is not intrinsics.external or op.results]
+            region.ops = [op for op in region.ops if not writes_message(op)]
         self.draws = any(op.prim is intrinsics.external for op in all_ops(self.quiet.body))
         self.again = Kernel(pipeline.optimised(self.quiet), backend)
         self.pullback = Kernel(pipeline.recomputing_pullback(self.quiet, signature), backend)
@@ -93,7 +98,7 @@ class PairKernel:
 
     def lazily(self, name: str, function: Function) -> Callable[..., tuple]:
         def load(*args: Any) -> tuple:
-            setattr(self.taped, name, pipeline.load_python(function))
+            setattr(self.taped, name, pipeline.load_python(function, self.signature.writes_back))
             return getattr(self.taped, name)(*args)
 
         return load

@@ -136,7 +136,8 @@ def infer(prim: Any, args: Sequence[Operand], names: tuple[str, ...] = (), loose
     if key not in KNOWN:
         if len(KNOWN) > 50_000:
             KNOWN.clear()
-        results = list(trial_calls(prim, given, names))
+        rule = getattr(find_entry(prim), "rule", None)
+        results = list(trial_calls(rule and rule.like or prim, given, names))
         if prim is operator.pow and not isinstance(args[1], Const) and int in map(type, results):
             results.append(0.5)  # from a negative exponent
         KNOWN[key] = common_type(results, loose)

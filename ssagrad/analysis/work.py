@@ -14,7 +14,7 @@ from ssagrad.runtime import primitives
 
 # In microseconds.
 SCALAR_OPERATION, ARRAY_OPERATION, ELEMENT = 0.04, 0.7, 0.001
-WHILE_TRIPS = 20
+WHILE_TRIPS, NOW_AND_THEN = 20, 0.1
 TOUCHING_FEW = (*MEASURES, operator.getitem, operator.setitem, *primitives.UPDATES)
 COUNTING = {operator.add, operator.sub, operator.mul, operator.floordiv, operator.neg, range}
 
@@ -34,6 +34,9 @@ class Estimate:
                 lengths.append(int(value))
         self.longest = max(lengths)
         self.loops: dict[Op, float] = {}  # the time in each loop, over the whole call
+        self.times: dict[Op, float] = {}
+        self.runs: dict[Op, float] = {}  # how often each operation runs, where branches are taken now and then
+        self.share = 1.0
         self.open: set[Function] = set()
         self.total = self.time(function.body, 1)
 
@@ -43,14 +46,22 @@ class Estimate:
         return np.shape(operand.value) if isinstance(operand.type, Array) else operand.value
 
     def time(self, region: Region, repeats: float) -> float:
-        return sum(self.operation(op, repeats) for op in region.ops)
+        for op in region.ops:
+            self.times[op], self.runs[op] = self.operation(op, repeats), repeats * self.share
+        return sum(self.times[op] for op in region.ops)
+
+    def branch(self, op: Op, repeats: float) -> float:
+        share, self.share = self.share, self.share * NOW_AND_THEN
+        longest = max(self.time(region, repeats) for region in op.regions)
+        self.share = share
+        return longest
 
     def operation(self, op: Op, repeats: float) -> float:
         args = [self.get(arg) for arg in op.args]
         if op.is_loop:
             return self.loop(op, args, repeats)
         if op.regions:
-            return max(self.time(region, repeats) for region in op.regions)
+            return self.branch(op, repeats)
         if isinstance(op.prim, Function):
             return self.recursion(op, op.prim, args, repeats)
         shapes = [arg for arg, operand in zip(args, op.args) if isinstance(operand.type, Array) and arg is not None]

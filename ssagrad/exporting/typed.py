@@ -64,13 +64,13 @@ def write_kernels(module: Module, typed: Specialisation) -> str:
     from ssagrad.native.kernel import ANY_EXTENT, KernelBuilder, NotNative, small_extents
 
     function = speculate(pipeline.optimised(typed.function), for_python=False)
-    extents = small_extents([source.example for source in typed.guards.inputs.values()])
+    extents = small_extents(example := [source.example for source in typed.guards.inputs.values()])
     general = tuple((ANY_EXTENT,) * len(each) for each in extents)
     is_small = any(extent is not None for each in extents for extent in each)
     names = []
     for wanted, cautious in [*[(extents, False)] * is_small, (general, False), (general, True)]:
         try:
-            kernel = KernelBuilder(function, wanted, cautious)
+            kernel = KernelBuilder(function, wanted, cautious, example)
         except NotNative:
             continue
         names.append(write_kernel(module, kernel)[0])

@@ -82,7 +82,7 @@ def build_kernel(function: Function, inputs: Sequence[Any] | None) -> Any:
     usual = speculate(function, for_python=False) if needs_care(function) else function
     obstacles: tuple[type[Exception], ...] = NotNative, *pipeline.reasons_to_stay_untyped()
     try:
-        return KernelBuilder(usual, general if inputs is None else small_extents(inputs), False)
+        return KernelBuilder(usual, general if inputs is None else small_extents(inputs), False, inputs)
     except obstacles as obstacle:
         return obstacle
 

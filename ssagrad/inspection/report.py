@@ -60,6 +60,9 @@ class Report:
             meter.obstacle = kernel
             if inputs is not None and meter.gains_from_splitting(inputs):
                 how += "; the loops that are clear of that go native one by one"
+        else:
+            for site in kernel.sites:
+                self.add(site.op.loc, f"`{site.name}`: called in Python from native code")
         ops = list(all_ops(function.body))
         makers, repeated = {result: op for op in ops for result in op.results}, defaultdict(list)
         for op in ops:

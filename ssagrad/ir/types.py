@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ssagrad.runtime.binding import is_named_tuple
+
 
 class Type:
     """A set of Python values."""
@@ -55,9 +57,10 @@ class Array(Type):
 
 @dataclass(frozen=True)
 class Tuple(Type):
-    """A shape or an index. It never holds anything that has a derivative."""
+    """A shape, an index or a library's results. It never holds anything that has a derivative."""
 
     items: tuple[Type, ...]
+    cls: type = tuple
 
     def __str__(self) -> str:
         return f"({', '.join(map(str, self.items))})"
@@ -88,8 +91,8 @@ def type_of(value: Any) -> Type:
         return Scalar(frozenset({cls}))
     if cls is np.ndarray and value.dtype.kind in "biufc":
         return Array(value.dtype, value.ndim)
-    if cls is tuple:
-        return Tuple(tuple(map(type_of, value)))
+    if cls is tuple or is_named_tuple(cls):
+        return Tuple(tuple(map(type_of, value)), cls)
     return OBJECT
 
 

@@ -317,6 +317,9 @@ class Arrays(Scalars):
             return self.element(array, (Const(0),) * len(array.shape))
         return self.rearranged(array, kept)
 
+    def transposed(self, array: Data) -> Data:
+        return self.rearranged(array, range(len(array.shape))[::-1])
+
     def rearranged(self, array: Data, order: Sequence[int | None]) -> Data:
         """The axes in another order. None adds an axis of length 1, and one of that length may be left out."""
         shape = tuple(Const(1) if k is None else array.shape[k] for k in order)

@@ -11,10 +11,10 @@ import numpy as np
 from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module, Namer
 from ssagrad.ir.nodes import Const, Function, Operand
-from ssagrad.ir.types import BOOL, FLOAT, INT, Array
+from ssagrad.ir.types import BOOL, FLOAT, INT, OBJECT, Array
 from ssagrad.native.kernel import KernelBuilder
-from ssagrad.native.scalars import CLASSES, POINTERS, machine_type
-from ssagrad.runtime import workspace
+from ssagrad.native.scalars import CLASSES, POINTERS, is_narrow, machine_type
+from ssagrad.runtime import callbacks, workspace
 
 # Kernels make no arrays, so Numba's reference counts and its rewrites of array expressions would only cost time.
 OPTIONS = ('error_model="numpy"', "nogil=True", "no_rewrites=True", "_nrt=False")
@@ -44,8 +44,12 @@ class Caller:
         self.spell, self.kernel, self.source = module.spell, kernel, kernel.source.body
         for needed in (np, workspace.arrays_at if any(type(place) is range for place in kernel.results) else np):
             self.spell(needed)
-        constants = [f"{self.spell(np.ascontiguousarray)}({self.spell(each.value)})" for each in kernel.constants]
-        blas = [f"{self.spell(workspace.routine_addresses)}()"] if kernel.uses_blas else []
+        constants = [self.in_order(each, self.spell(each.value)) for each in kernel.constants]
+        if kernel.sites:
+            self.spell(callbacks.position_of)
+            blas = [f"{self.spell(callbacks.addresses_with_callback)}()[0]"]
+        else:
+            blas = [f"{self.spell(workspace.routine_addresses)}()"] if kernel.uses_blas else []
         self.namer = Namer(module.namer.taken)
         self.memory, self.numbers = self.namer.new("memory"), self.namer.new("numbers")
         self.given = [self.namer.new(param.name) for param in self.source.params]
@@ -67,11 +71,16 @@ class Caller:
         self.lines.append(f"{name} = {expression}")
         return name
 
+    def in_order(self, array: Operand, text: str) -> str:
+        return f"{self.spell(np.ascontiguousarray)}({text}{f', {self.spell(np.int64)}' * is_narrow(array.type)})"
+
     def lend(self, param: Operand, name: str) -> str:
         if not isinstance(param.type, Array):
-            return name
+            if param.type is not OBJECT:
+                return name
+            return f"{self.spell(callbacks.position_of)}({name})" if self.kernel.sites else "0"
         if not self.kernel.aliases.is_written(param):
-            return self.assign(f"{name}_lent", f"{self.spell(np.ascontiguousarray)}({name})")
+            return self.assign(f"{name}_lent", self.in_order(param, name))
         self.lines += [f"if not {name}.flags.writeable:", "    raise ArithmeticError"]
         return self.assign(f"{name}_lent", f"{name}.copy()")
 
@@ -126,6 +135,11 @@ def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> 
     module.define(
         f"@{module.spell(functools.cache)}\ndef {entry}():", [f'return {name}.compile("{signature(kernel.function)}")']
     )
+    sites = [
+        f"{module.spell(callbacks.Callback)}({write_function(module, site.function)}, {site.takes!r}, {site.gives!r})"
+        for site in kernel.sites
+    ]
+    decoration = f"@{module.spell(callbacks.with_callbacks)}({', '.join(sites)})\n" if sites else ""
     caller = Caller(module, kernel, entry)
-    module.define(f"def {call}({', '.join([caller.memory, *caller.given])}):", caller.lines)
+    module.define(f"{decoration}def {call}({', '.join([caller.memory, *caller.given])}):", caller.lines)
     return call, entry

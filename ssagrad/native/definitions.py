@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.numpy import convolutions, creation, grids, products, scans
+from ssagrad.rules.numpy import convolutions, creation, grids, linalg, options, products, scans
 from ssagrad.runtime.primitives import last_writes, scale
 
 DEFINITIONS: dict[Any, Callable[..., Any]] = {np.linspace: grids.linspace, last_writes: last_writes}
@@ -146,6 +146,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
 
 
 defines(np.allclose)(lambda a, b, rtol=1e-5, atol=1e-8: np.all(isclose(a, b, rtol, atol)))
+defines(options.exact_value, linalg.log_determinant_of)(lambda *args: args[-1])
 defines(np.fmax)(lambda a, b: np.where((a >= b) | (b != b), a, b))
 defines(np.fmin)(lambda a, b: np.where((a <= b) | (b != b), a, b))
 defines(np.heaviside)(lambda x, at_zero: np.where(x == 0, at_zero, 0.5 + 0.5 * np.sign(x)))

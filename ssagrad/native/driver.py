@@ -7,7 +7,7 @@ from typing import Any
 from ssagrad.ir.nodes import Function
 from ssagrad.native.cache import load_kernel
 from ssagrad.native.caller import write_kernel
-from ssagrad.native.kernel import KernelBuilder, SmallExtents, small_extents
+from ssagrad.native.kernel import KernelBuilder, small_extents
 from ssagrad.native.scalars import NotNative
 from ssagrad.optimize.speculate import needs_care, speculate
 from ssagrad.pipeline import reasons_to_stay_untyped
@@ -30,16 +30,17 @@ class NativeFunction:
         self.careful, self.cautious = not needs_care(function), False
         self.kernels: dict[tuple, Callable[..., tuple]] = {}
         self.lock = threading.Lock()
-        self.current = self.kernel(small_extents(example))
+        self.current = self.kernel(example)
 
-    def kernel(self, extents: SmallExtents) -> Callable[..., tuple]:
+    def kernel(self, example: Sequence[Any]) -> Callable[..., tuple]:
         with self.lock:
+            extents = small_extents(example)
             key = extents, self.careful, self.cautious
             if key not in self.kernels:
                 if len(self.kernels) >= MOST_KERNELS:
                     raise NotNative("too many different shapes")
                 function = self.function if self.careful else speculate(self.function, for_python=False)
-                built = KernelBuilder(function, extents, self.cautious)
+                built = KernelBuilder(function, extents, self.cautious, example)
                 self.kernels[key] = Workspace(
                     load_kernel(lambda module, cached: write_kernel(module, built, cached), function.name)
                 ).run
@@ -66,7 +67,7 @@ class NativeFunction:
         elif reason is not LookupError or self.kernels.get((extents, self.careful, self.cautious)) is failed:
             return self.fallback(*inputs)
         try:
-            self.current = self.kernel(extents)
+            self.current = self.kernel(inputs)
         except obstacles():
             return self.fallback(*inputs)
         return self.run(*inputs)

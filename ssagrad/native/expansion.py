@@ -13,10 +13,12 @@ from ssagrad.native.definitions import DEFINITIONS
 from ssagrad.runtime import primitives
 from ssagrad.specialize.control import Unreachable
 
+LIBRARIES = ("scipy.special", "scipy.linalg", "scipy.sparse")  # each has a module here
+
 
 def expanded(function: Function) -> Function:
-    if "scipy.special" in sys.modules:
-        importlib.import_module("ssagrad.native.special")
+    for library in filter(sys.modules.__contains__, LIBRARIES):
+        importlib.import_module(f"ssagrad.native.{library.replace('.', '_')}")
     if not any(op.prim in DEFINITIONS for op in all_ops(function.body)):
         return function
     function, code = copy_function(function), pipeline.compiler()

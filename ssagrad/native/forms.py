@@ -64,6 +64,13 @@ form(np.broadcast_shapes)(lambda code, kind, *shapes: code.broadcast([shape_from
 form(np.ndarray.copy)(lambda code, kind, a, order=NONE: code.mapped(lambda item: item, [a], kind, 0))
 
 
+@form(primitives.typed_call)
+def typed_call(code: Indexing, kind: Any, outline: Any, function: Const, *args: Any) -> Any:
+    if function.value is not np.linalg.slogdet:
+        raise NotNative(f"`{getattr(function.value, '__name__', 'a function')}` has no native form")
+    return FORMS[function.value](code, kind, *args)
+
+
 def filled(fill: int, is_blank: bool = False) -> Callable[..., Formula]:
     def make(code: Indexing, kind: Any, shape: Any, dtype: Any = None) -> Formula:
         return Formula(

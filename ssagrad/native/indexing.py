@@ -6,10 +6,11 @@ from typing import Any
 
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Operand, Value
-from ssagrad.ir.types import BOOL, INT
+from ssagrad.ir.types import BOOL, INT, Tuple
 from ssagrad.native import support
 from ssagrad.native.arrays import Arrays, Data, Formula, Index, Memory, Numbers, Shape, is_data
 from ssagrad.native.scalars import POINTERS, SIZE_BITS, NotNative
+from ssagrad.runtime import intrinsics
 
 
 @dataclass
@@ -40,11 +41,16 @@ class Indexing(Arrays):
     lasting = False  # whether the result being made must outlive the present trip of its loop
     is_complete = True  # whether nothing writes to that result afterwards
     destination: Any = None  # gives memory for that result if it has a place waiting for it
-    routines = Value("routines", POINTERS[INT])  # the addresses of BLAS and LAPACK
+    routines = Value("routines", POINTERS[INT])  # the addresses of BLAS, LAPACK and the way back to Python
 
     def result(self, shape: Any, kind: Any) -> Memory:
         """Memory for the result of the operation being lowered."""
         return self.destination and self.destination(shape, kind) or self.allocate(shape, kind, self.lasting)
+
+    def call_routine(self, position: int, *args: Any) -> Operand:
+        """Call an entry of the table of routines, and give the last integer argument as it is afterwards."""
+        routine = self.emit(operator.getitem, self.routines, position, type=INT)
+        return self.emit(support.fortran, routine, self.emit(intrinsics.make_tuple, *args, type=Tuple(())), type=INT)
 
     def subscript(self, position: Operand, extent: Operand) -> Operand:
         position = self.cast(position, INT)

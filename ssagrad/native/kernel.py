@@ -11,14 +11,15 @@ from ssagrad.analysis.emitter import number
 from ssagrad.ir.builder import Builder
 from ssagrad.ir.dead_code import remove_dead_code
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Value
-from ssagrad.ir.types import FLOAT, INT, Array, Scalar, Tuple
+from ssagrad.ir.types import INT, OBJECT, Array, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Memory, fixed_size, is_data
+from ssagrad.native.callbacks import require_gain
 from ssagrad.native.control import Lowering
 from ssagrad.native.expansion import expanded
 from ssagrad.native.fusion import fuse_loops
-from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
+from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, TooLarge, is_narrow, machine_type
 from ssagrad.runtime import intrinsics
 
 EFFECTS = {
@@ -26,6 +27,7 @@ EFFECTS = {
     support.take, support.give_back, support.fortran, support.eliminate,
 }  # fmt: skip
 ANY_EXTENT = -1
+MOST_OPERATIONS = 12_000  # Numba's time grows faster than a kernel does
 
 SmallExtents = tuple[tuple[int | None, ...], ...]  # for each input, those of its lengths that a kernel takes as fixed
 
@@ -35,7 +37,10 @@ def small_extents(inputs: Sequence[Any]) -> SmallExtents:
 
 
 class KernelBuilder(Lowering):
-    def __init__(self, function: Function, extents: SmallExtents, cautious: bool) -> None:
+    def __init__(
+        self, function: Function, extents: SmallExtents, cautious: bool, example: Sequence[Any] | None
+    ) -> None:
+        """The `example` inputs tell whether the kernel would be worth having."""
         function = expanded(function)
         body = function.body
         super().__init__(body, cautious)
@@ -57,16 +62,20 @@ class KernelBuilder(Lowering):
         }
         self.numbers: list[Operand] = []
         self.results = [self.give(*pair) for pair in zip(body.results, self.run(body))]
+        if self.sites and example is not None:
+            require_gain(function, self.sites, example)
         self.function = self.finish()
 
     def admit(self, value: Operand, fixed: Sequence[int | None]) -> Value:
-        kind, name = machine_type(value.type), getattr(value, "name", "constant")
-        if isinstance(value.type, Scalar):
+        is_widened = is_narrow(value.type) and not self.aliases.is_written(value)
+        kind = INT if value.type is OBJECT or is_widened else machine_type(value.type)
+        name = getattr(value, "name", "constant")
+        if not isinstance(value.type, Array):
             self.values[value] = Value(name, kind)
             return self.values[value]
         if not fixed:
             raise NotNative("an array has no dimensions")
-        param, shape = Value(f"{name}_array", value.type), []
+        param, shape = Value(f"{name}_array", Array(np.dtype(CLASSES[kind]), len(fixed))), []
         for axis, wanted in enumerate(fixed):
             extent = self.pure(operator.getitem, self.pure(getattr, param, "shape", type=Tuple(())), axis, type=INT)
             self.bits[extent], self.least[extent], self.extent_names[extent] = SIZE_BITS, 0, (param, axis)
@@ -92,9 +101,9 @@ class KernelBuilder(Lowering):
 
     def give(self, result: Operand, value: Any) -> Any:
         """How the caller finds a result: among the numbers, as one of its own arrays, or at an address."""
+        machine_type(result.type)  # which refuses short integers
         if not is_data(value):
-            if isinstance(result.type, Scalar) and int in result.type.classes and value.type == FLOAT:
-                self.check(self.test(operator.ne, value, self.pure(np.floor, value, type=FLOAT)))  # or it may be an int
+            self.require_float(value, result.type)
             self.numbers.append(value)
             return len(self.numbers) - 1
         for param, made in self.outputs if result in self.homes else ():
@@ -131,6 +140,8 @@ class KernelBuilder(Lowering):
         )
         body.results = [self.emit(intrinsics.make_tuple, *self.numbers, type=Tuple(()))] if self.numbers else []
         remove_dead_code(body, lambda op: op.prim not in EFFECTS and op.prim is not Form.RAISE)
+        if sum(1 for _ in all_ops(body)) > MOST_OPERATIONS:
+            raise TooLarge(f"the kernel would have more than {MOST_OPERATIONS:,} operations")
         fuse_loops(body, self.generated, self.additions)
         used = set(body.used())
         for position, stack in enumerate(stack for stack in self.stacks.values() if stack in used):

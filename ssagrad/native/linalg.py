@@ -9,21 +9,20 @@ import numpy as np
 
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Operand
-from ssagrad.ir.types import BOOL, FLOAT, INT, Tuple
+from ssagrad.ir.types import BOOL, FLOAT, INT
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_SEPARATE, Data, Formula, Memory, Numbers, Shape, fixed_size
-from ssagrad.native.forms import eye, form, known
+from ssagrad.native.forms import FORMS, eye, form, known
 from ssagrad.native.indexing import Indexing
 from ssagrad.native.scalars import NotNative
 from ssagrad.rules.numpy.contractions import contract, scale_contract
 from ssagrad.rules.numpy.diagonals import diagonal_view
-from ssagrad.rules.numpy.factorisations import inverse_of_lower
+from ssagrad.rules.numpy.factorisations import solve_upper
 from ssagrad.rules.numpy.matrices import diagonal_mask, triangle_mask
-from ssagrad.runtime import intrinsics, primitives
+from ssagrad.runtime import primitives
 from ssagrad.runtime.workspace import ROUTINES
 
 LEAST_FOR_BLAS = 4096  # multiplications in a matrix product
-MOST_ELIMINATED = 48  # rows of a matrix whose determinant is taken here; NumPy is faster beyond
 
 
 def matrix_product(multiply: Any) -> Callable[..., Any]:
@@ -124,24 +123,24 @@ def call_fortran(code: Indexing, name: str, *args: Any) -> Operand:
     for arg in args:
         if getattr(arg, "type", None) == INT:
             code.check(code.test(operator.lt, arg, 2**31))
-    given = code.emit(
-        intrinsics.make_tuple, *(ord(arg) if isinstance(arg, str) else arg for arg in args), type=Tuple(())
-    )
-    return code.emit(
-        support.fortran, code.emit(operator.getitem, code.routines, ROUTINES.index(name), type=INT), given, type=INT
-    )
+    return code.call_routine(ROUTINES.index(name), *(ord(arg) if isinstance(arg, str) else arg for arg in args))
 
 
 def call_lapack(code: Indexing, name: str, *args: Any) -> None:
     code.check(code.test(operator.eq, call_fortran(code, name, *args, 0), 0))
 
 
+def in_some_order(code: Indexing, matrix: Data) -> tuple[Memory, bool]:
+    """The matrix without gaps, and whether it lies by columns."""
+    is_flipped = isinstance(matrix, Memory) and code.is_contiguous(code.transposed(matrix))
+    return code.stored(matrix) if is_flipped or code.is_contiguous(matrix) else code.copied(matrix), is_flipped
+
+
 def with_blas(code: Indexing, left: Data, right: Data) -> Memory:
     """BLAS is asked for the transpose, `right.T @ left.T`."""
     flips, matrices = [], []
     for given in (right, left):
-        is_flipped = code.is_contiguous(code.rearranged(given, [1, 0])) if isinstance(given, Memory) else False
-        matrix = code.stored(given) if is_flipped or code.is_contiguous(given) else code.copied(given)
+        matrix, is_flipped = in_some_order(code, given)
         flips.append("T" if is_flipped else "N")
         matrices += [code.start_of(matrix), code.at_least(matrix.shape[not is_flipped], 1)]
     result, columns = code.result((left.shape[0], right.shape[1]), FLOAT), right.shape[1]
@@ -178,21 +177,32 @@ def solve(code: Indexing, kind: Any, a: Data, b: Data) -> Data:
     return x if len(b.shape) == 1 else code.fill(code.result(b.shape, FLOAT), code.rearranged(x, backwards))
 
 
-def on_lower_triangle(routine: str, *options: str) -> Callable[..., Memory]:
-    def lower(code: Indexing, kind: Any, a: Data) -> Memory:
-        n = order_of(code, a)
-        lower_part = code.mapped(
-            lambda keep, item: code.choose(keep, item, 0.0), [triangle(code, BOOL, a.shape, Const(True)), a], FLOAT
-        )
-        result = code.fill(code.result(a.shape, FLOAT), lower_part)
-        call_lapack(code, routine, "U", *options, n, result.pointer, n)
-        return result
-
-    return lower
+@form(np.linalg.cholesky)
+def cholesky(code: Indexing, kind: Any, a: Data) -> Memory:
+    n, is_lower = order_of(code, a), triangle(code, BOOL, a.shape, Const(True))
+    lower_part = code.mapped(lambda keep, item: code.choose(keep, item, 0.0), [is_lower, a], FLOAT)
+    result = code.fill(code.result(a.shape, FLOAT), lower_part)
+    call_lapack(code, "dpotrf", "U", n, result.pointer, n)
+    return result
 
 
-form(np.linalg.cholesky)(on_lower_triangle("dpotrf"))
-form(inverse_of_lower)(on_lower_triangle("dtrtri", "N"))
+def solve_triangular(code: Indexing, a: Data, b: Data, is_lower: bool, is_unit: bool) -> Memory:
+    """BLAS is asked for the transpose, `b.T @ inv(a.T)`."""
+    if len(b.shape) > 2:
+        raise NotNative("stacks of matrices have no native form")
+    n, columns = code.same_extent(order_of(code, a), b.shape[0]), code.product(b.shape[1:])
+    matrix, is_flipped = in_some_order(code, a)
+    if not is_unit:
+        code.check(FORMS[np.all](code, BOOL, diagonal(code, FLOAT, matrix, Const(0), 0, 1)))
+    x = code.fill(code.result(b.shape, FLOAT), b)
+    options = "R", "U" if is_lower != is_flipped else "L", "T" if is_flipped else "N", "U" if is_unit else "N"
+    call_fortran(
+        code, "dtrsm", *options, columns, n, 1.0, code.start_of(matrix), n, x.pointer, code.at_least(columns, 1)
+    )
+    return x
+
+
+form(solve_upper)(lambda code, kind, a, b: solve_triangular(code, a, b, False, False))
 
 
 @form(triangle_mask)
@@ -221,11 +231,23 @@ def is_two_by_two(a: Data) -> bool:
 @form(np.linalg.det)
 def det(code: Indexing, kind: Any, a: Data) -> Operand:
     if not is_two_by_two(a):
-        code.check(code.test(operator.le, n := order_of(code, a), MOST_ELIMINATED))
+        if not isinstance(n := order_of(code, a), Const):
+            raise NotNative("LAPACK is faster for a determinant of unknown order")
         work = code.copied(a)
         return code.emit(support.eliminate, work.pointer, work.pointer, n, 0, type=FLOAT)
     (p, q), (r, s) = code.separate(a, a.shape).items
     return code.compute(operator.sub, [code.compute(operator.mul, pair, FLOAT) for pair in ((p, s), (q, r))], FLOAT)
+
+
+@form(np.linalg.slogdet)
+def slogdet(code: Indexing, kind: Any, a: Data) -> tuple[Operand, Operand]:
+    size = code.compute(abs, [determinant := det(code, FLOAT, a)], FLOAT)
+    require_moderate(code, size)
+    return code.compute(np.sign, [determinant], FLOAT), code.compute(np.log, [size], FLOAT)
+
+
+def require_moderate(code: Indexing, size: Operand) -> None:
+    code.check(code.both(code.test(operator.gt, size, 1e-280), code.test(operator.lt, size, 1e280)))
 
 
 @form(np.linalg.inv)
@@ -234,8 +256,7 @@ def inv(code: Indexing, kind: Any, a: Data) -> Data:
         return solve(code, kind, a, eye(code, FLOAT, a.shape[0]))
     a = code.separate(a, a.shape)
     (p, q), (r, s), determinant = *a.items, det(code, kind, a)
-    size = code.compute(abs, [determinant], FLOAT)
-    code.check(code.both(code.test(operator.gt, size, 1e-280), code.test(operator.lt, size, 1e280)))
+    require_moderate(code, code.compute(abs, [determinant], FLOAT))
     adjugate = Numbers(
         a.shape,
         FLOAT,

@@ -18,10 +18,11 @@ from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import FLOAT, INT, OBJECT, Array, Scalar
 from ssagrad.native import linalg, support  # noqa: F401 (linalg adds forms)
 from ssagrad.native.arrays import LOOP_COST, MOST_SEPARATE, Formula, Memory, Numbers, fixed_size, is_data
+from ssagrad.native.callbacks import Site, call_back, objects_in_use
 from ssagrad.native.elementary import VECTORISED
 from ssagrad.native.forms import FORMS
 from ssagrad.native.indexing import Indexing, Slice
-from ssagrad.native.scalars import LIBM, NAMESAKES, UNCHANGED, NotNative, machine_type
+from ssagrad.native.scalars import LIBM, NAMESAKES, UNCHANGED, NotNative, is_narrow, machine_type
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.binding import bind, call_plainly
 
@@ -39,6 +40,8 @@ class Operations(Indexing):
         self.aliases = Aliases(body)
         self.values: dict[Operand, Any] = {}
         self.homes: dict[Operand, Any] = {}  # where a result of the kernel should be made, given its shape
+        self.objects = objects_in_use(body)
+        self.sites: list[Site] = []  # what is left to Python
         self.returned = {self.aliases.root(result) for result in body.results}
 
     def get(self, operand: Operand) -> Any:
@@ -118,8 +121,8 @@ class Operations(Indexing):
     def step(self, op: Op) -> None:
         if op.prim is Form.RAISE:
             self.check(Const(False), support.expect_finite if op.derived else support.require)
-        elif op.results and op.result.type is OBJECT:
-            self.values[op.result] = None  # a message for an error, which Python will raise
+        elif op.results and op.result.type is OBJECT and op.result not in self.objects:
+            self.values[op.result] = None
         elif op.prim is intrinsics.make_list:
             self.values[op.result] = self.stack(op.result)
         elif op.prim is range:
@@ -128,13 +131,23 @@ class Operations(Indexing):
             array, index, value = map(self.get, op.args)
             self.write(array, index, value, COMBINATIONS.get(op.prim))
         else:
-            lowered = self.call(op, [self.get(arg) for arg in op.args])
+            args = [self.get(arg) for arg in op.args]
+            self.lasting = bool(op.results) and self.is_lasting(op.result)
+            self.is_complete = not is_view(op) or self.aliases.is_complete(op.result, op)
+            self.destination = self.homes.get(op.result) if op.results else None
+            try:
+                lowered = self.call(op, args)
+            except NotNative:
+                if is_view(op) and (not self.is_complete or self.aliases.root(op.result) in self.returned):
+                    raise
+                lowered = call_back(self, op, args, self.sites)
             if op.results:
                 self.bind(op.result, lowered)
 
     def call(self, op: Op, args: list[Any]) -> Any:
         type_ = op.result.type if op.results else None
-        kind = machine_type(type_) if isinstance(type_, Array | Scalar) else None
+        is_read = type_ and is_narrow(type_) and (op.prim is operator.getitem or is_view(op))
+        kind = INT if is_read else machine_type(type_) if isinstance(type_, Array | Scalar) else None
         is_number, name = isinstance(type_, Scalar), getattr(op.prim, "__name__", op.prim)
         if op.prim is operator.getitem:
             whole, index = args
@@ -142,15 +155,13 @@ class Operations(Indexing):
         if op.prim in FORMS:
             if bind(FORMS[op.prim], [self, kind, *args], op.keywords, lambda *_: None, tuple, dict) is None:
                 raise NotNative(f"`{name}` has no native form with these options")
-            self.lasting = bool(op.results) and self.is_lasting(op.result)
-            self.is_complete = not is_view(op) or self.aliases.is_complete(op.result, op)
-            self.destination = self.homes.get(op.result) if op.results else None
             result = call_plainly(FORMS[op.prim], [self, kind, *args], op.keywords)
             return self.element(result, ()) if is_number else result
         is_known = (
             is_elementwise(op) or op.prim in NAMESAKES or op.prim in UNCHANGED or op.prim in (np.where, operator.invert)
         )
-        if op.keywords or kind is None or not is_known and not all(isinstance(arg.type, Scalar) for arg in op.args):
+        are_numbers = all(isinstance(arg.type, Scalar) for arg in op.args)
+        if op.keywords or kind is None or not is_known and not are_numbers:
             raise NotNative(f"`{name}` has no native form")
         if is_view(op):
             return args[0]
@@ -174,6 +185,9 @@ class Operations(Indexing):
             self.is_derived = outer
             return result
 
+        samples = [Value("", arg.kind) if is_data(arg) else arg for arg in args]
+        with self.inside(Region([each for each, arg in zip(samples, args) if each is not arg])):
+            element(*samples)  # a formula would find out too late that there is no form
         is_slow = (
             NAMESAKES.get(op.prim, op.prim) in SLOW
             or NAMESAKES.get(op.prim, op.prim) is operator.pow

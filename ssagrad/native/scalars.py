@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ssagrad.analysis.effects import all_ops
 from ssagrad.analysis.emitter import fold, number
 from ssagrad.ir.builder import Builder, operand
-from ssagrad.ir.nodes import FALSE, Const, Form, Op, Operand, Region, Value
+from ssagrad.ir.nodes import FALSE, Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import BOOL, FLOAT, INT, RANGE, Named, Numeric, Scalar, Type
 from ssagrad.native import support
 from ssagrad.optimize.simplify import operand_key
@@ -54,6 +55,21 @@ class NotNative(Exception):
     """Something that has no loop form. It stays in Python."""
 
     op: Op | None = None
+
+    def blocks(self, loop: Op, function: Function) -> bool:
+        """Whether a loop of the function would have no native form by itself either."""
+        inside = all_ops(Region(ops=[loop]))
+        return self.op is None or any((op.prim, op.loc) == (self.op.prim, self.op.loc) for op in inside)
+
+
+class TooLarge(NotNative):
+    def blocks(self, loop: Op, function: Function) -> bool:
+        return len(list(all_ops(Region(ops=[loop])))) > len(list(all_ops(function.body))) / 4
+
+
+def is_narrow(type_: Type) -> bool:
+    """Whether it holds short integers. A kernel reads those from widened copies, and makes none."""
+    return isinstance(type_, Numeric) and type_.dtype.kind in "iu" and type_.dtype.itemsize < 8
 
 
 def machine_type(type_: Type) -> Any:
@@ -133,6 +149,11 @@ class Scalars(Builder):
         if value.type == FLOAT:
             self.check(self.test(operator.lt, self.pure(abs, value, type=FLOAT), 2.0**62))
         return self.pure(CLASSES[type_], value, type=type_)
+
+    def require_float(self, value: Operand, type_: Type) -> None:
+        """Bail out if a number that is about to leave the kernel as a float might have been an integer."""
+        if value.type == FLOAT and any(np.dtype(cls) != float for cls in getattr(type_, "classes", ())):
+            self.check(self.test(operator.ne, value, self.pure(np.floor, value, type=FLOAT)))
 
     def test(self, prim: Any, first: Any, second: Any) -> Operand:
         if first is second and first.type == INT:

@@ -60,7 +60,9 @@ def kernel_lines(module: Module, exporter: FunctionExporter, giving_up: str) -> 
     if typed.guards.pins_values or typed.overlap_tests() or any(each.name not in exporter.examples for each in sources):
         raise Untypable("it relies on more than the types of its arguments")
     extents = tuple((ANY_EXTENT,) * np.ndim(source.example) for source in sources)
-    kernel = KernelBuilder(speculate(pipeline.optimised(typed.function), for_python=False), extents, True)
+    kernel = KernelBuilder(speculate(pipeline.optimised(typed.function), for_python=False), extents, True, None)
+    if kernel.sites:
+        raise kernel.sites[0].obstacle()
     if any(type(place) is range for place in kernel.results) or typed.outputs.lines:
         raise NotNative("the size of a result is not that of an argument")
     _, entry = write_kernel(module, kernel)

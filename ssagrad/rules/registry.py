@@ -85,11 +85,11 @@ def primitive(
     signature: Callable[..., Any],
     linear: bool = False,
     view: bool = False,
-    typed: bool = True,
+    like: Callable[..., Any] | None = None,
     **pulls: Callable[..., Any],
 ) -> None:
     """One pull for each parameter that has a derivative. It gives a cotangent of exactly that argument's shape."""
-    declare(callees, rule=Rule(signature, pulls, linear=linear, view=view, typed=typed))
+    declare(callees, rule=Rule(signature, pulls, linear=linear, view=view, like=like))
 
 
 def members(*names: str) -> list[Any]:

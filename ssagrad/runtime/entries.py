@@ -41,7 +41,7 @@ class Rule:
     elementwise: bool = False
     linear: bool = False  # in each of those parameters separately
     view: bool = False  # the result may share the first argument's memory
-    typed: bool = True  # the result's dtype and rank follow from those of the arguments
+    like: Callable[..., Any] | None = None  # gives a result of the same type, if made-up arguments would be rejected
     plans: dict[tuple, tuple[Pull, ...] | None] = field(default_factory=dict, repr=False)
 
     def plan(self, count: int, names: tuple[str, ...]) -> tuple[Pull, ...] | None:

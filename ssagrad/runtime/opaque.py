@@ -203,9 +203,12 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
             if type(array) is np.ndarray and is_leaf(array):
                 sweep.write(sweep.ensure(array), ..., sweep.unknown(array, poison))
     # What went in may come out of the same object later, as from a cache, a queue or a stream.
-    for value in filter(may_remember, (getattr(callee, "__self__", callee), *call.args, result)):
+    holders = list(filter(may_remember, (getattr(callee, "__self__", callee), *call.args)))
+    for value in holders:
         if sweep.find(value) is None:
             sweep.register(value, poison)
+    for value in [*holders, *filter(may_remember, [result])] if kept else ():
+        sweep.pinned.append(value)
         sweep.captives.setdefault(id(value), []).extend(kept)
     return result, taint.shadow(result)
 

@@ -113,6 +113,25 @@ def is_usual_length(found: int, usual: int) -> bool:
     return found == usual
 
 
+def is_expected(condition: Any) -> Any:
+    """The same, for any condition."""
+    return condition
+
+
+def has_outline(value: Any, outline: tuple) -> bool:
+    if isinstance(value, tuple):
+        return len(value) == len(outline) and all(map(has_outline, value, outline))
+    return (np.result_type(value), np.ndim(value)) == outline
+
+
+def typed_call(outline: tuple, function: Any, /, *args: Any, **options: Any) -> Any:
+    """A call whose result must have a dtype and a rank, or be a tuple whose items have theirs."""
+    result = function(*args, **options)
+    if not has_outline(result, outline):
+        raise TypeError
+    return result
+
+
 def require_real(power: Any) -> None:
     if type(power) is complex:
         raise refusal(

@@ -13,6 +13,11 @@ from ssagrad.runtime.sweep import Sweep
 Results = tuple[Sequence[Any], Sequence[Any]] | None  # values and shadows, or None if untyped code must do the work
 
 
+def raises_on_float_errors() -> bool:
+    """Typed code may drop or silence an overflow, so it must not run where one is meant to be caught."""
+    return "raise" in np.geterr().values()
+
+
 def attempt(function: Callable[..., Any], written: Sequence[int], *inputs: Any) -> Any:
     """Call `function`. If it raises, undo its writes to the inputs at `written` and give None."""
     before = [(inputs[k], inputs[k].copy()) for k in written]
@@ -40,6 +45,8 @@ class Signature:
         for k in self.shadowed:
             if shadows[k] is not None and not shadows[k].flags.writeable:
                 return False
+        if sweep.handlers and raises_on_float_errors():
+            return False
         return not (sweep.handlers and not self.is_tidy or sweep.sealed and self.written)
 
     def array_shadows(self, sweep: Sweep, inputs: Sequence[Any], shadows: list[Any]) -> list[Any]:

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-ROUTINES = ("dgemm", "dgetrf", "dgetrs", "dpotrf", "dtrtri")
+BLAS = ("dgemm", "dtrsm")
+ROUTINES = (*BLAS, "dgetrf", "dgetrs", "dpotrf")
 FIRST_WORDS = 1 << 23  # untouched pages cost nothing
 MOST_KEPT_WORDS = 1 << 26
 
@@ -68,5 +69,5 @@ def routine_addresses() -> np.ndarray:
         return np.array([ctypes.cast(routine, ctypes.c_void_p).value for routine in bundled if routine], np.int64)
     from numba.extending import get_cython_function_address
 
-    homes = ["scipy.linalg.cython_blas" if name == "dgemm" else "scipy.linalg.cython_lapack" for name in ROUTINES]
+    homes = ["scipy.linalg.cython_blas" if name in BLAS else "scipy.linalg.cython_lapack" for name in ROUTINES]
     return np.array(list(map(get_cython_function_address, homes, ROUTINES)), np.int64)

@@ -26,14 +26,21 @@ from ssagrad.runtime.binding import (
 )
 from ssagrad.runtime.calls import family_entry, unbound_method
 from ssagrad.runtime.entries import Entry
+from ssagrad.runtime.journal import is_message
 from ssagrad.runtime.origins import is_library_module, is_own_module
+from ssagrad.specialize.control import Uncovered
 from ssagrad.specialize.guards import Guards, Source
 from ssagrad.specialize.outside import is_handle
 from ssagrad.specialize.recursion import Inliner
-from ssagrad.specialize.static import Bound, Closure, Items, Record, Static, is_array, is_number
+from ssagrad.specialize.static import Bound, Closure, Items, Record, Static, Unknown, is_array, is_number, is_scalar
 
 # Calls that the specialiser carries out itself. A handler may return NotImplemented to leave a call to its entry.
 HANDLERS: dict[int, Callable[..., Static]] = {}
+# Those that take a value which may be None as it is.
+PASSING_ON = {
+    *map(id, (operator.is_, operator.is_not, operator.not_, setattr, object.__setattr__)),
+    *map(id, (intrinsics.make_tuple, intrinsics.make_list, intrinsics.store_cell, intrinsics.make_function)),
+}
 
 
 def handles(*callees: Any) -> Callable[[Any], Any]:
@@ -83,6 +90,8 @@ class Specialiser(Inliner):
         entry = find_entry(callee)
         if entry and entry.custom:
             raise Untypable(f"`{getattr(callee, '__name__', callee)}` has a rule of the user's")
+        if id(callee) not in PASSING_ON and (entry or not is_own_module(getattr(callee, "__module__", None))):
+            args = [self.present(arg) for arg in args]
         handler, given = HANDLERS.get(id(callee)), [self, callee, *args]
         if handler and bind(handler, given, names, lambda *_: None, tuple, dict):
             if (result := call_plainly(handler, given, names)) is not NotImplemented:
@@ -110,10 +119,10 @@ class Specialiser(Inliner):
             self.overwrite(out, result)
             return out
         if entry.constant and "file" not in names and "out" not in names:
+            if len(args) == 1 and isinstance(args[0], Unknown) and is_own_module(getattr(callee, "__module__", None)):
+                return self.ask_in_guards(callee, args[0])
             return self.call_constant(callee, args, names) if entry.pure else self.call_external(callee, args, names)
         if entry.rule and (plan := entry.rule.plan(len(args), names)) is not None:
-            if not entry.rule.typed:
-                raise Untypable(f"the type of what `{callee.__name__}` gives cannot be told in advance")
             differentiable = {pull.position for pull in plan}
             args = [self.numeric(arg) if k in differentiable else arg for k, arg in enumerate(args)]
             result = self.residual(callee, args, names)
@@ -121,7 +130,7 @@ class Specialiser(Inliner):
                 raise Untypable(f"`{callee.__name__}` has several results")
             return result
         if entry.definition is None:
-            raise Untypable(f"`{getattr(callee, '__name__', callee)}` has no rule for these arguments")
+            raise Uncovered(f"`{getattr(callee, '__name__', callee)}` has no rule for these arguments")
         if not entry.lazy and all(map(self.is_inert, args)):
             if any(map(self.handle_in, [Const(getattr(callee, "__self__", None)), *args[:1]])):
                 return self.call_external(callee, args, names)
@@ -129,6 +138,14 @@ class Specialiser(Inliner):
             if callee in (np.linspace, np.arange) or are_constant and callee in (min, max, sum):
                 return self.residual(callee, args, names)
         return self.inline(self.closure_of(entry.definition), args, names)
+
+    def ask_in_guards(self, question: Any, subject: Unknown) -> Static:
+        """One of the rules' questions about a library's object, which typed code cannot change."""
+        if subject.source is None:
+            raise Untypable("a variable may hold values of several kinds")
+        self.guards.require_constant(subject.source)
+        template = f"{self.guards.spell(question)}({{0}})"
+        return self.admit(self.guards.part(subject.source, template, None, question.__name__))
 
     def is_inert(self, value: Static) -> bool:
         """Whether it surely has no derivative."""
@@ -144,7 +161,9 @@ class Specialiser(Inliner):
         return self.handles.get(value) if isinstance(value, Value) else None
 
     def numeric(self, value: Static) -> Static:
-        return value if is_number(value) else self.call_on(np.asarray, value)
+        if not is_number(value) and not is_number(value := self.call_on(np.asarray, value)):
+            raise Untypable("an array holds something other than numbers")
+        return value
 
     def overwrite(self, array: Any, value: Any) -> None:
         """`array[...] = value`, for an operation that NumPy does in place."""
@@ -168,7 +187,7 @@ class Specialiser(Inliner):
         if not isinstance(result, Value) or not isinstance(result.type, Tuple):
             return result
         items = (self.unchecked(operator.getitem, result, k) for k in range(len(result.type.items)))
-        return Items(tuple, tuple(map(self.taken_apart, items)), result)
+        return Items(result.type.cls, tuple(map(self.taken_apart, items)), result)
 
     def residual(self, callee: Any, args: Sequence[Static], names: tuple[str, ...] = ()) -> Static:
         """Leave a pure call for run time."""
@@ -213,7 +232,11 @@ class Specialiser(Inliner):
             type_ = infer(getattr(spare, callee.__name__), [self.operand(arg) for arg in options], names)
             result = self.emit(intrinsics.external, callee, *given, type=type_, keywords=names)
             return result if isinstance(type_, Numeric) else NONE
-        if callee is print or str(getattr(callee, "__module__", "")).strip("_") in ("logging", "warnings"):
+        if callee is np.random.default_rng and len(args) == 1 and is_scalar(args[0]):
+            generator = self.emit(intrinsics.external, callee, *given, type=OBJECT, keywords=names)
+            self.handles[generator] = callee(0)
+            return generator
+        if is_message(callee):
             self.add(intrinsics.external, [callee, *given], keywords=names)
             return NONE
         raise Untypable(f"`{getattr(callee, '__name__', callee)}` has effects that are not followed")

@@ -8,12 +8,14 @@ import numpy as np
 
 from ssagrad.analysis.emitter import number
 from ssagrad.analysis.inference import Untypable, is_basic_index
-from ssagrad.ir.nodes import NONE, Const, Operand, Value
+from ssagrad.ir.nodes import NONE, Const, Form, Operand, Value
 from ssagrad.ir.types import INT, Numeric, kind_of
 from ssagrad.rules.numpy.creation import from_nested
 from ssagrad.runtime import containers, intrinsics, iterators, primitives
 from ssagrad.specialize.calls import Specialiser, handles
-from ssagrad.specialize.rows import append_row, filled_rows, is_growing, read_row
+from ssagrad.specialize.columns import columns_in
+from ssagrad.specialize.control import Unreachable
+from ssagrad.specialize.rows import append_row, as_rows, filled_rows, is_growing, new_rows, read_row
 from ssagrad.specialize.static import (
     MOST_ITEMS,
     DictView,
@@ -28,6 +30,7 @@ from ssagrad.specialize.static import (
     is_number,
     is_object,
     is_scalar,
+    is_tuple,
 )
 
 
@@ -82,7 +85,7 @@ def length(spec: Specialiser, _: Any, value: Static) -> Static:
         return spec.emit(len, value, type=INT) if isinstance(value, Value) else Const(len(value.value))
     if isinstance(value, Const):
         return NotImplemented
-    if isinstance(value, Items | DictView) or is_growing(spec, value):
+    if isinstance(value, Items | DictView) or is_growing(spec, value) or columns_in(spec, value):
         return spec.indexed(value).length
     return Const(len(spec.keys(value))) if is_container(value) else special(spec, value, "__len__")
 
@@ -98,14 +101,6 @@ def size(spec: Specialiser, _: Any, value: Static) -> Static:
     for extent in spec.collect(shape(spec, None, value)):
         total = spec.unchecked(operator.mul, total, extent)
     return total
-
-
-@handles(primitives.is_usual_length)
-def is_usual_length(spec: Specialiser, _: Any, found: Static, usual: Const) -> Static:
-    if isinstance(found, Const):
-        return Const(found.value == usual.value)
-    spec.count_on(found, usual)
-    return Const(True)
 
 
 def array_index(spec: Specialiser, index: Static) -> Operand:
@@ -124,9 +119,9 @@ def pick_at_run_time(spec: Specialiser, items: list[Static], index: Static) -> S
     if not isinstance(index, Value) or index in spec.guards.inputs or not items:
         return None
     rows: list[Any] = list(map(as_items, items))
-    if all(isinstance(row, Items) and row.cls is tuple and len(row.items) == len(rows[0].items) for row in rows):
+    if all(is_tuple(row) and row.cls is rows[0].cls and len(row.items) == len(rows[0].items) for row in rows):
         picked = [pick_at_run_time(spec, list(column), index) for column in zip(*(row.items for row in rows))]
-        return Items(tuple, tuple(picked)) if picked and None not in picked else None
+        return Items(rows[0].cls, tuple(picked)) if picked and None not in picked else None
     if not all(map(is_scalar, items)):
         return None
     classes = {cls for item in items for cls in item.type.classes}
@@ -134,6 +129,20 @@ def pick_at_run_time(spec: Specialiser, items: list[Static], index: Static) -> S
     if not can_stack or not isinstance(index.type, Numeric) or index.type.ndim:
         return None
     return spec.apply(*classes, spec.apply(operator.getitem, spec.apply(primitives.stack_items, *items), index))
+
+
+def look_up(spec: Specialiser, entries: dict[Any, Static], key: Value) -> Static:
+    """A dict's entry for an integer that is computed, by a test for each key."""
+    if not entries or not all(type(each) is int and is_number(value) for each, value in entries.items()):
+        raise Untypable("a key is needed before the function runs")
+
+    def among(keys: list[int]) -> list[Static]:
+        if not keys:
+            spec.add(Form.RAISE, [spec.text(KeyError, [key])])
+            raise Unreachable
+        return spec.branch(spec.apply(operator.eq, key, keys[0]), [lambda: [entries[keys[0]]], lambda: among(keys[1:])])
+
+    return among(list(entries))[0]
 
 
 @handles(operator.getitem)
@@ -145,6 +154,10 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
         return result
     if is_growing(spec, owner):
         return read_row(spec, owner, index)
+    if is_integer(index) and (columns := columns_in(spec, owner)):
+        return columns.item(spec, lambda column: spec.apply(operator.getitem, column, index))
+    if rows := as_rows(spec, owner):
+        return read_row(spec, rows, index)
     if isinstance(owner, Const) and isinstance(owner.value, type(np.s_)) and not owner.value.maketuple:
         return index
     if isinstance(owner, Const) and (owner.value is np.r_ or owner.value is np.c_):
@@ -156,7 +169,8 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
     if isinstance(owner, Const) and isinstance(index, Const) and not isinstance(owner.value, tuple):
         return spec.residual(operator.getitem, [owner, index])
     if isinstance(owner, Record) and owner.cls is dict:
-        return spec.load(owner, spec.constant(index))
+        is_computed = isinstance(index, Value) and is_integer(index) and index not in spec.guards.inputs
+        return look_up(spec, spec.parts(owner), index) if is_computed else spec.load(owner, spec.constant(index))
     items = spec.elements(owner)
     if items is None:
         return special(spec, owner, "__getitem__", index)
@@ -219,6 +233,7 @@ def append(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
 
 @handles(from_nested)
 def as_array(spec: Specialiser, _: Any, value: Static) -> Static:
+    value = as_rows(spec, value) or value
     if not is_growing(spec, value):
         return NotImplemented
     rows = filled_rows(spec, value)
@@ -263,7 +278,7 @@ def rearrange(spec: Specialiser, _: Any, owner: Static, name: Const, options: St
 
 @handles(operator.contains)
 def contains(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
-    if isinstance(owner, Record) and owner.cls is dict:
+    if isinstance(owner, Record) and owner.cls is dict and (not isinstance(item, Value) or item in spec.guards.inputs):
         return Const(spec.holds(owner, spec.constant(item)))
     if isinstance(owner, DictView) and owner.kind == "keys":
         return contains(spec, None, owner.record, item)
@@ -286,11 +301,25 @@ def unpack(spec: Specialiser, _: Any, iterable: Static, wanted: Const, star: Con
     if is_array(iterable) and iterable.type.ndim and star.value is None:
         spec.add(intrinsics.check_unpacking, [spec.call_on(len, iterable), count, None])
         return Items(tuple, tuple(spec.unchecked(operator.getitem, iterable, position) for position in range(count)))
+    if is_array(iterable) and iterable.type.ndim and not spec.short_input(iterable):
+        return unpack_starred(spec, iterable, star.value, count - star.value - 1)
     try:
         items = intrinsics.unpack(spec.collect(iterable), count, star.value)
     except ValueError as error:
         raise Untypable(str(error)) from None
     return Items(tuple, tuple(spec.new_list(item) if type(item) is list else item for item in items))
+
+
+def unpack_starred(spec: Specialiser, array: Operand, before: int, after: int) -> Static:
+    length = spec.call_on(len, array)
+    spec.count_on(spec.apply(operator.ge, length, before + after), True)
+    spec.copied.append(array)
+    rest = spec.unchecked(operator.getitem, array, Const(slice(before, -after or None)))
+    first, last = (
+        [spec.unchecked(operator.getitem, array, k) for k in each] for each in (range(before), range(-after, 0))
+    )
+    classes = frozenset() if getattr(array.type, "ndim") > 1 else frozenset({getattr(array.type, "dtype").type})
+    return Items(tuple, (*first, new_rows(spec, spec.unchecked(np.ndarray.copy, rest), classes), *last))
 
 
 def iterator_over(spec: Specialiser, sources: list[Indexed], item: Any) -> Indexed:

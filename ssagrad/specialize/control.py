@@ -18,8 +18,11 @@ from ssagrad.specialize.static import (
     Record,
     Static,
     as_items,
+    as_optional,
     is_container,
+    is_none,
     is_number,
+    is_optional,
     same,
 )
 
@@ -29,6 +32,10 @@ MOST_ROUNDS = 8
 
 class Unreachable(Exception):
     """The path being followed has raised, so it has no values."""
+
+
+class Uncovered(Untypable):
+    """A call that no rule covers. In a branch, the bet is that it is not reached."""
 
 
 class Grows(Untypable):
@@ -89,6 +96,8 @@ class Join:
             self.phis.append(Value(name, type_))
             self.operands.append(list(sides))
             return self.phis[-1]
+        if any(is_none(side) or is_optional(side) for side in given):
+            sides = [as_optional(side) for side in sides]
         return self.join_structures([as_items(side) for side in sides], name)
 
     def join_structures(self, sides: Sequence[Static], name: str) -> Static:
@@ -140,6 +149,20 @@ class Control(Outside):
 
         return restore
 
+    def bet(self, reason: str) -> None:
+        """Let the code raise where the user's would not. Without untyped code to turn to, `reason` rules that out."""
+        if self.guards.exporting or self.derived:
+            raise Untypable(reason)
+        self.may_decline = True
+
+    def present(self, value: Static) -> Static:
+        """`value`, on the bet that it is not None."""
+        if not is_optional(value):
+            return value
+        self.bet("a variable may be None")
+        self.count_on(value.items[0], True)
+        return value.items[1]
+
     def count_on(self, found: Static, wanted: Any) -> None:
         """Leave the call to untyped code unless two counts are equal."""
         self.add(intrinsics.check_unpacking, [found, wanted, None])
@@ -175,6 +198,10 @@ class Control(Outside):
                     ends.append((region, (arm(), self.heap)))
                 except Unreachable:
                     pass
+                except Uncovered as error:
+                    self.bet(str(error))
+                    region.ops = []
+                    self.add(Form.RAISE, [NotImplementedError])
         self.loc = loc
         if len(ends) < 2:
             # What survives a check needs no region: it simply follows.

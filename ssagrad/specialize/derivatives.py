@@ -21,7 +21,9 @@ from ssagrad.runtime import arguments, drivers, primitives
 from ssagrad.runtime.structures import DERIVATIVE_MODULES, counts_of
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.control import Unreachable
+from ssagrad.specialize.rows import as_rows, new_rows
 from ssagrad.specialize.static import (
+    ROWS,
     Items,
     Record,
     Static,
@@ -29,8 +31,10 @@ from ssagrad.specialize.static import (
     as_items,
     class_of,
     classes_of,
+    is_container,
     is_none,
     is_number,
+    is_optional,
     is_tuple,
 )
 
@@ -54,8 +58,10 @@ def rebuild(
     value = as_items(value)
     if is_leaf(value):
         return change(value)
-    if isinstance(value, Unknown) or depth > 16:
+    if isinstance(value, Unknown) or is_optional(value) or depth > 16:
         raise Untypable("an argument holds something that is not followed")
+    if rows := as_rows(spec, value):
+        return new_rows(spec, change(spec.load(rows, ROWS)), rows.item_classes)
     if not is_tuple(value) and not holds_data(value):
         return value if keep else NONE
     is_object = value.cls not in (tuple, list, dict)
@@ -82,25 +88,36 @@ def leaves_of(spec: Specialiser, value: Static) -> list[Any]:
     return found
 
 
-def records_in(spec: Specialiser, value: Static) -> Iterator[Record]:
-    if holds_data(value):
-        yield value
-    if isinstance(value, Items | Record):
-        for part in value.items if isinstance(value, Items) else spec.heap.get(value, value.loaded).values():
-            yield from records_in(spec, part)
+def records_in(spec: Specialiser, value: Static, copy: Static) -> Iterator[tuple[Record, Record]]:
+    """Each record in `value`, with the one that `rebuild` made of it."""
+    if holds_data(copy):
+        yield value, copy
+    if is_tuple(copy) or holds_data(copy) and ROWS not in spec.heap[copy]:
+        originals = parts_of(spec, as_items(value))
+        for key, part in parts_of(spec, copy).items():
+            yield from records_in(spec, originals[key], part)
 
 
 class Nested:
     """A call specialised into a region whose parameters stand for the leaves of some arguments."""
 
-    def __init__(self, spec: Specialiser, args: Sequence[Static], positions: Sequence[int]) -> None:
+    def __init__(
+        self, spec: Specialiser, args: Sequence[Static], positions: Sequence[int], may_change: bool = False
+    ) -> None:
+        """If the objects among the arguments `may_change`, the caller must call `write_back`."""
+        self.copies: list[tuple[Record, Record, dict]] = []  # each with what it held at first
+        self.changes: list[tuple[Record, Record, Any]] = []
         self.spec, self.region, self.args = spec, Region(), list(args)
         self.escaping: list[Value] = []  # made in the region, and reachable from outside
         self.inputs: list[Operand] = []
         for position in dict.fromkeys(positions):
             self.args[position] = rebuild(spec, args[position], self.stand_in)
-            for record in (*records_in(spec, args[position]), *records_in(spec, self.args[position])):
-                record.frozen = True
+            for original, copy in records_in(spec, args[position], self.args[position]):
+                original.frozen = copy.frozen = True
+                # Within the user's code, the function may reach the original too.
+                if may_change and original.source and spec.is_outermost and ROWS not in spec.heap[copy]:
+                    copy.frozen = False
+                    self.copies.append((original, copy, spec.heap[copy]))
 
     def stand_in(self, leaf: Operand) -> Value:
         param = Value(getattr(leaf, "name", ""), leaf.type)
@@ -121,6 +138,11 @@ class Nested:
         spec, region = self.spec, self.region
         if any(not function.body.ops for function in callees(region)):
             raise Untypable("a derivative is taken of a recursion from inside it")
+        for original, copy, before in self.copies:
+            after = spec.heap[copy]
+            if is_container(copy) and list(after) != list(before):
+                raise Untypable("a container that is being differentiated grows or shrinks")
+            self.changes += [(original, copy, key) for key, part in after.items() if part is not before.get(key)]
         made = {*region.params, *(value for op in region.ops for value in op.results)}
         stored = [part for parts in spec.heap.values() for part in parts.values()]
         self.escaping = [value for value in dict.fromkeys(values_in([result, *stored])) if value in made]
@@ -144,6 +166,15 @@ class Nested:
             if any(value in mapping for value in values_in(parts.values())):
                 self.spec.heap[record] = {key: replaced(part, mapping) for key, part in parts.items()}
         return replaced(result, mapping)
+
+    def write_back(self) -> None:
+        """Do to the arguments what was done to their copies."""
+        for original, copy, key in self.changes:
+            value = self.spec.heap[copy][key]
+            if not is_number(value) and not isinstance(value, Const):
+                raise Untypable("an object is stored in one that is being differentiated")
+            original.frozen = False
+            self.spec.store(original, key, value)
 
 
 def values_in(statics: Iterable[Static]) -> Iterator[Value]:
@@ -220,7 +251,7 @@ def value_and_gradients(
     has_aux: Static,
 ) -> Static:
     given, wanted = spec.collect(args), spec.constant(positions)
-    nested = Nested(spec, given, wanted)
+    nested = Nested(spec, given, wanted, may_change=True)
     result = nested.run(function, spec.constant(names))
     parts = spec.elements(result) if spec.constant(has_aux) else [result, NONE]
     if not parts or len(parts) != 2 or not is_real_scalar(parts[0]):
@@ -238,6 +269,7 @@ def value_and_gradients(
     }
     if len(gradients) < len(wanted):
         raise Untypable("an argument is asked for twice")
+    nested.write_back()
     return Items(tuple, (result, Items(tuple, tuple(gradients.values()))))
 
 

@@ -21,7 +21,7 @@ from ssagrad.specialize.guards import Guards
 from ssagrad.specialize.outputs import Outputs
 from ssagrad.specialize.static import Static
 
-for handlers in ("objects", "containers", "operators", "derivatives", "jacobians"):
+for handlers in ("objects", "containers", "operators", "bets", "derivatives", "jacobians"):
     importlib.import_module(f"ssagrad.specialize.{handlers}")
 
 
@@ -47,7 +47,7 @@ class Specialisation:
         if any(aliases.is_written(value) or aliases.root(value) in shared for value in spec.copied):
             raise Untypable("an array may change while it is in a list that grows")
         self.has_effects = any(op.prim is intrinsics.external for op in all_ops(body))
-        if self.has_effects and self.outputs.writes_back:
+        if self.has_effects and self.outputs.writes_back and guards.exporting:
             raise Untypable("objects are changed amid other effects")
 
     def overlap_tests(self) -> list[str]:

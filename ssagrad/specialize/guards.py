@@ -4,7 +4,7 @@ Each line is run once as it is recorded, on the example arguments, so the guards
 """
 
 import types
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -129,6 +129,11 @@ class Guards:
             source.shadow = self.assign(f"s_{source.hint}", f"sweep.find({source.name}, {source.shadow})")
         if self.is_active(source):
             self.active.add(value)
+
+    def require_constant(self, source: Source) -> None:
+        """For a mutable object, whose shadow may be in the table alone."""
+        if self.sweep and self.is_active(replace(source, shadow=f"sweep.find({source.name}, {source.shadow})")):
+            raise Untypable(f"`{source.hint}` depends on the inputs")
 
     def is_active(self, source: Source) -> bool:
         """Whether a value has a shadow, which is guarded to stay so."""

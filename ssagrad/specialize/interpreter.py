@@ -12,6 +12,8 @@ from ssagrad.analysis.inference import Untypable
 from ssagrad.ir.nodes import NONE, UNDEFINED, Const, Form, Op, Operand, Region, Value
 from ssagrad.ir.types import Array
 from ssagrad.runtime.binding import MISSING, bind, class_attribute
+from ssagrad.runtime.units import raises_on_float_errors
+from ssagrad.specialize.columns import columns_in
 from ssagrad.specialize.control import Unreachable
 from ssagrad.specialize.guards import Guards
 from ssagrad.specialize.iteration import Iteration
@@ -26,6 +28,7 @@ from ssagrad.specialize.static import (
     Unknown,
     is_container,
     is_number,
+    is_optional,
     is_tuple,
 )
 
@@ -48,6 +51,7 @@ class Interpreter(Iteration):
     def __init__(self, guards: Guards) -> None:
         super().__init__(guards)
         self.steps = 0
+        self.catches = True  # whether the handler of the next `try` does anything
 
     def run(self, region: Region, args: Sequence[Static], frame: Frame) -> list[Static]:
         frame.values.update(zip(region.params, args))
@@ -81,10 +85,12 @@ class Interpreter(Iteration):
                 return self.while_loop(op, args, frame, names)
             case Form.FOR:
                 body = functools.partial(self.trip_with_item, op, frame)
-                return self.iterate(args[0], args[1:], body, names, unroll=frame.is_own)
+                return self.iterate(self.present(args[0]), args[1:], body, names, unroll=frame.is_own)
             case Form.RAISE if all(isinstance(arg, Const | Value) for arg in args):
                 self.add(Form.RAISE, args)
                 raise Unreachable
+            case Form.TRY:
+                return self.without_handler(op, frame)
             case Form.YIELD if frame.consumer:
                 frame.consumer(args[0])
                 return [NONE]
@@ -93,6 +99,14 @@ class Interpreter(Iteration):
         if op.prim is operator.call:
             return [self.call(args[0], args[1:], op.keywords)]
         return [self.call(Const(op.prim), args)]
+
+    def without_handler(self, op: Op, frame: Frame) -> list[Static]:
+        """The bet is that nothing is raised. None is needed where a `with` only keeps NumPy quiet."""
+        if self.catches:
+            self.bet("an exception may be caught")
+            if self.guards.ask(self.guards.known(raises_on_float_errors, ""), "{0}()"):
+                raise Untypable("NumPy is asked to report errors")
+        return self.run(op.regions[0], [], frame)
 
     def while_loop(self, op: Op, initial: list[Static], frame: Frame, names: list[str]) -> list[Static]:
         def body(_: Value, carried: list[Static]) -> list[Static]:
@@ -113,7 +127,9 @@ class Interpreter(Iteration):
             return Const(bool(value.value))
         if is_number(value):
             return value
-        if is_growing(self, value) or isinstance(value, DictView):
+        if is_optional(value):
+            return self.branch(value.items[0], [lambda: [self.truth(value.items[1])], lambda: [Const(False)]])[0]
+        if is_growing(self, value) or isinstance(value, DictView) or columns_in(self, value):
             return self.call_on(len, value)
         if is_tuple(value) or is_container(value):
             return Const(bool(self.elements(value)))

@@ -10,7 +10,9 @@ from ssagrad.analysis.emitter import number
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir import types as ir_types
 from ssagrad.ir.nodes import FALSE, Const, Operand, Value
+from ssagrad.specialize.columns import columns_in
 from ssagrad.specialize.control import Control
+from ssagrad.specialize.guards import Source
 from ssagrad.specialize.rows import all_rows, is_growing
 from ssagrad.specialize.static import (
     MOST_ITEMS,
@@ -86,6 +88,11 @@ class Iteration(Control):
             return self.consume(value)
         if is_growing(self, value):
             return all_rows(self, value)
+        if columns := columns_in(self, value, is_iterated=True):
+            return Indexed(
+                self.call_on(len, columns.arrays[0]),
+                lambda k: columns.item(self, lambda column: self.unchecked(operator.getitem, column, k)),
+            )
         if is_number(value) and value.type.ndim:
             return Indexed(self.call_on(len, value), lambda position: self.unchecked(operator.getitem, value, position))
         value = as_items(value)
@@ -130,7 +137,7 @@ class Iteration(Control):
             return self.iterate(iterator, initial, body, names, unroll)
         if isinstance(bounds := as_items(iterable), Items) and bounds.cls is range:
             return self.iterate_range(iterable, initial, body, names, unroll)
-        return self.iterate_indexed(self.indexed(iterable), initial, body, names)
+        return self.iterate_indexed(self.indexed(iterable), initial, body, names, unroll)
 
     def iterate_range(
         self, steps: Static, initial: list[Static], body: Body, names: Sequence[str], unroll: bool
@@ -145,25 +152,36 @@ class Iteration(Control):
 
         if not isinstance(steps, Const) or len(steps.value) > (MOST_ITEMS if unroll else MOST_UNROLLED):
             return self.allowing_growth(loop)
-        if not unroll:
-            restore = self.restore_point()
-            try:
-                return loop()
-            except Untypable:
-                restore()
-        return self.iterate_indexed(self.indexed(Const(tuple(steps.value))), initial, body, names)
+        if not unroll and (results := self.if_typable(loop)) is not None:
+            return results
+        return self.iterate_indexed(self.indexed(Const(tuple(steps.value))), initial, body, names, unroll=True)
 
-    def iterate_indexed(self, source: Indexed, initial: list[Static], body: Body, names: Sequence[str]) -> list[Static]:
-        if number(source.length) in range(MOST_ITEMS + 1) or source.most is not None:
-            return self.write_out(source, range(self.fixed_length(source)), initial, body, names)
-
+    def iterate_indexed(
+        self, source: Indexed, initial: list[Static], body: Body, names: Sequence[str], unroll: bool
+    ) -> list[Static]:
         def trip(position: Value, carried: list[Static]) -> list[Static]:
             following = body(source.item(position), carried)
             self.require_unchanged(source)
             return following
 
-        steps = self.emit(range, source.length, type=ir_types.RANGE)
-        return self.allowing_growth(lambda: self.repeat(steps, initial, trip, names))
+        def loop() -> list[Static]:
+            steps = self.emit(range, source.length, type=ir_types.RANGE)
+            return self.allowing_growth(lambda: self.repeat(steps, initial, trip, names))
+
+        if number(source.length) not in range(MOST_ITEMS + 1) and source.most is None:
+            return loop()
+        if number(source.length) in range(MOST_UNROLLED + 1, MOST_ITEMS + 1) and not unroll:
+            if (results := self.if_typable(loop)) is not None:
+                return results
+        return self.write_out(source, range(self.fixed_length(source)), initial, body, names)
+
+    def if_typable(self, attempt: Callable[[], list[Static]]) -> list[Static] | None:
+        restore = self.restore_point()
+        try:
+            return attempt()
+        except Untypable:
+            restore()
+            return None
 
     def fixed_length(self, source: Indexed) -> int:
         """For a tuple zipped with an array, this is a bet that the array is long enough."""
@@ -199,10 +217,14 @@ class Iteration(Control):
         self.run_generator(generator, consumer)
         return list(self.heap[state].values())
 
+    def short_input(self, value: Static) -> Source | None:
+        """The source of an array whose length is worth fixing by a guard."""
+        source = self.input_source(self.variables.get(value, value))
+        return source if source and np.ndim(source.example) and len(source.example) <= MOST_UNROLLED else None
+
     def collect(self, iterable: Static) -> list[Static]:
         """All the items of an iterable."""
-        source = self.input_source(self.variables.get(iterable, iterable))
-        if source is not None and np.ndim(source.example) and len(source.example) <= MOST_UNROLLED:
+        if source := self.short_input(iterable):
             self.guards.pins_values = True
             return [self.unchecked(operator.getitem, iterable, k) for k in range(self.guards.ask(source, "len({0})"))]
         items = self.elements(iterable)

@@ -13,6 +13,7 @@ from ssagrad.analysis.emitter import is_literal
 from ssagrad.analysis.inference import Untypable, dummies
 from ssagrad.ir.nodes import NONE, Const, Value
 from ssagrad.rules.registry import find_entry
+from ssagrad.rules.solvers.probe import probes
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.attributes import is_method
 from ssagrad.runtime.binding import MISSING, class_attribute, is_named_tuple
@@ -31,8 +32,10 @@ from ssagrad.specialize.static import (
     as_items,
     class_of,
     classes_of,
+    is_none,
     is_number,
     is_object,
+    is_optional,
     same,
 )
 
@@ -194,6 +197,8 @@ def get_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static, d
             return from_class(spec, None, value, name)
         if not isinstance(value, tuple | str) and hasattr(value, name):
             return fixed(spec, getattr(value, name))
+    if isinstance(owner, Unknown) and not is_method(class_attribute(class_of(owner), name)):
+        raise Untypable(f"the attribute `{name}` of a {class_of(owner).__name__} is not specialised")
     owner = as_items(owner)
     if (handle := spec.handle_in(owner)) is not None:
         return Bound(Const(getattr(type(handle), name)), owner)
@@ -255,6 +260,15 @@ def ask_type(spec: Specialiser, question: Any, *values: Static) -> Static:
     return Const(answers[0])
 
 
+@handles(probes)
+def is_followed(spec: Specialiser, _: Any, value: Static) -> Static:
+    """Only a library's object can be known to be constant."""
+    if not isinstance(value, Unknown) or value.source is None:
+        return NotImplemented
+    spec.guards.require_constant(value.source)
+    return Const(())
+
+
 @handles(type)
 def type_of(spec: Specialiser, _: Any, value: Static) -> Static:
     return ask_type(spec, type, value)
@@ -293,6 +307,8 @@ def has_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static) -
             spec.guards.ask(spec.guards.known(holder, holder.__name__), "hasattr({0}, {1})", name)
     if isinstance(owner, Const):
         return Const(hasattr(owner.value, name))
+    if isinstance(owner, Unknown) and owner.source:
+        return Const(spec.guards.ask(owner.source, "hasattr({0}, {1})", name))
     if is_object(owner):
         is_computed = type(class_attribute(owner.cls, name)) in (property, types.MemberDescriptorType)
         if is_computed or hasattr(owner.cls, "__getattr__"):
@@ -313,6 +329,10 @@ def surely_differs(value: Static, singleton: Const) -> bool:
 
 @handles(operator.is_, operator.is_not)
 def is_same(spec: Specialiser, test: Any, first: Static, second: Static) -> Static:
+    for value, other in ((first, second), (second, first)):
+        if is_optional(value) and is_none(other):
+            return value.items[0] if test is operator.is_not else spec.apply(operator.not_, value.items[0])
+    first, second = spec.present(first), spec.present(second)
     singletons = [each for each in (first, second) if is_literal(each)]
     if UNKNOWN in (first, second):
         raise Untypable("a variable may hold values of several kinds")

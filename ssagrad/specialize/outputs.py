@@ -8,7 +8,7 @@ from ssagrad.ir.nodes import UNDEFINED, Const, Value
 from ssagrad.runtime import attributes, containers
 from ssagrad.runtime.structures import make_object
 from ssagrad.specialize.calls import Specialiser
-from ssagrad.specialize.static import COUNT, ROWS, Items, Record, Static, is_container, is_number
+from ssagrad.specialize.static import COUNT, ROWS, Items, Record, Static, is_container, is_number, is_optional
 
 Texts = tuple[str, str]  # expressions for a value and for its shadow
 
@@ -28,6 +28,8 @@ class Outputs:
         self.built: dict[Record, Texts | None] = {}
         self.results = [self.spell(result) for result in results]
         changed = [record for record in spec.heap if record.source is not None]
+        if spec.copies_rows and any(map(is_container, changed)):
+            raise Untypable("a container changes, which may be part of a long list")
         for record in changed:
             self.require_unique(record)
             for key, value in spec.heap[record].items():
@@ -51,6 +53,9 @@ class Outputs:
             if value not in self.leaves:
                 self.leaves[value] = self.variables(value.name or "result")
             return self.leaves[value]
+        if is_optional(value):
+            (test, _), texts = map(self.spell, value.items)
+            return f"({texts[0]} if {test} else None)", f"({texts[1]} if {test} else None)"
         if isinstance(value, Items):
             template = "({},)" if len(value.items) == 1 else "({})"
             items, shadows = self.display([self.spell(item) for item in value.items], template)

@@ -71,6 +71,7 @@ class Outside(Emitter):
         self.handles: dict[Value, Any] = {}
         self.variables: dict[Operand, Operand] = {}  # the inputs of derivatives taken inside, and what each stands for
         self.may_decline = False  # the code may raise where the user's would not, and must then be run again untyped
+        self.copies_rows = False  # lists or dicts inside a long list are read from its columns
         self.copied: list[Value] = []  # arrays that stand for others of the same contents, and so must not change
 
     def admit(self, source: Source) -> Static:

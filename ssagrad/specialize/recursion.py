@@ -44,6 +44,11 @@ class Inliner(Interpreter):
         super().__init__(guards)
         self.calls: dict[Any, Recursion | None] = {}  # those in progress, by their forms
 
+    @property
+    def is_outermost(self) -> bool:
+        """Whether only ssagrad's own functions have been entered, from a call that the user made."""
+        return not self.guards.sweep and not any(isinstance(key, tuple) for key in self.calls)
+
     def inline(self, closure: Closure, args: Sequence[Static], names: tuple[str, ...] = ()) -> Static:
         return self.enter([closure, *self.bind(closure, args, names)])
 

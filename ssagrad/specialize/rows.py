@@ -12,6 +12,7 @@ import numpy as np
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir.nodes import UNDEFINED, Const, Operand, Value
 from ssagrad.ir.types import Array, Scalar, kind_of
+from ssagrad.specialize.columns import columns_in
 from ssagrad.specialize.static import COUNT, ROWS, Indexed, Record, Static, is_number
 
 
@@ -73,9 +74,21 @@ def read_row(spec: Any, record: Record, index: Static) -> Static:
     found = spec.call_on(operator.getitem, filled_rows(spec, record), index)
     if found.type.ndim < spec.load(record, ROWS).type.ndim:
         return as_item(spec, record, found)
-    part = spec.new_record(list, {ROWS: spec.unchecked(np.ndarray.copy, found), COUNT: spec.call_on(len, found)})
-    part.item_classes = record.item_classes
-    return part
+    return new_rows(spec, spec.unchecked(np.ndarray.copy, found), record.item_classes)
+
+
+def new_rows(spec: Any, rows: Operand, item_classes: frozenset[type]) -> Record:
+    record = spec.new_record(list, {ROWS: rows, COUNT: spec.call_on(len, rows)})
+    record.item_classes = item_classes
+    return record
+
+
+def as_rows(spec: Any, value: Static) -> Record | None:
+    """A stand-in for a long list of numbers from outside."""
+    columns = columns_in(spec, value)
+    if columns is None or columns.form[1] or not isinstance(columns.arrays[0], Value):
+        return None
+    return new_rows(spec, columns.arrays[0], frozenset(columns.form[:1]))
 
 
 def all_rows(spec: Any, record: Record) -> Indexed:

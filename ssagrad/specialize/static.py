@@ -18,11 +18,15 @@ MOST_ITEMS = 64  # in a container that is taken apart
 
 @dataclass(eq=False)
 class Items:
-    """A tuple, a named tuple, a slice or a range."""
+    """A tuple, a named tuple, a slice, a range or an `Optional`."""
 
     cls: type
     items: tuple[Static, ...]
     whole: Operand | None = None  # the same thing at run time, if it exists there
+
+
+class Optional:
+    """The class of what may be None. Its items are whether it is anything else, and what."""
 
 
 @dataclass(eq=False)
@@ -109,6 +113,17 @@ def is_none(value: Static) -> bool:
     return isinstance(value, Const) and value.value is None
 
 
+def is_optional(value: Static) -> bool:
+    return isinstance(value, Items) and value.cls is Optional
+
+
+def as_optional(value: Static) -> Static:
+    """For a join of None with numbers or tuples. Anything else stays as it is."""
+    if value is not UNDEFINED and is_none(value):
+        return Items(Optional, (Const(False), UNDEFINED))
+    return Items(Optional, (Const(True), value)) if is_number(value) or is_tuple(as_items(value)) else value
+
+
 def is_tuple(value: Static) -> bool:
     """Whether it is a tuple, named or not, that has been taken apart."""
     return isinstance(value, Items) and issubclass(value.cls, tuple)
@@ -161,6 +176,8 @@ def classes_of(value: Static) -> frozenset[type]:
             return frozenset({zip})
         case Generator():
             return frozenset({types.GeneratorType})
+        case Unknown() if value.source:
+            return frozenset({type(value.source.example)})
     raise Untypable("the class of a value is not known")
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import numpy.fft
 
-from ssagrad.rules.numpy.matrices import plainly, resized
+from ssagrad.rules.numpy.matrices import resized
+from ssagrad.rules.numpy.options import plain
 from ssagrad.rules.registry import constant, define, primitive
 
 
@@ -82,6 +83,11 @@ def lengths_and_axes(shape: tuple[int, ...], s: Any, axes: Any) -> tuple[tuple[i
 constant(multiplicities, lengths_and_axes)
 
 
+def steps_for(a: Any, s: Any, axes: Any) -> tuple:
+    """Without `s` only the rank matters, which typed code knows in advance."""
+    return lengths_and_axes((0,) * np.ndim(a) if s is None else np.shape(a), s, axes)
+
+
 def along_each(transform: Callable[..., Any], a: Any, steps: tuple, norm: Any) -> Any:
     for n, axis in steps:
         a = transform(a, n, axis, norm)
@@ -90,23 +96,23 @@ def along_each(transform: Callable[..., Any], a: Any, steps: tuple, norm: Any) -
 
 @define(np.fft.fftn)
 def fftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
-    return along_each(np.fft.fft, np.asarray(a), lengths_and_axes(np.shape(a), s, axes)[::-1], norm)
+    return along_each(np.fft.fft, np.asarray(a), steps_for(a, s, axes)[::-1], norm)
 
 
 @define(np.fft.ifftn)
 def ifftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
-    return along_each(np.fft.ifft, np.asarray(a), lengths_and_axes(np.shape(a), s, axes)[::-1], norm)
+    return along_each(np.fft.ifft, np.asarray(a), steps_for(a, s, axes)[::-1], norm)
 
 
 @define(np.fft.rfftn)
 def rfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
-    steps = lengths_and_axes(np.shape(a), s, axes)
+    steps = steps_for(a, s, axes)
     return along_each(np.fft.fft, along_each(np.fft.rfft, a, steps[-1:], norm), steps[-2::-1], norm)
 
 
 @define(np.fft.irfftn)
 def irfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
-    steps = lengths_and_axes(np.shape(a), s, axes)
+    steps = steps_for(a, s, axes)
     return along_each(np.fft.irfft, along_each(np.fft.ifft, a, steps[:-1], norm), steps[-1:], norm)
 
 
@@ -124,9 +130,9 @@ define_planar(np.fft.irfft2, irfftn)
 
 @define(np.fft.fftfreq)
 def fftfreq(n: int, d: Any = 1.0) -> Any:
-    return plainly(np.fft.fftfreq, n) / d
+    return plain(np.fft.fftfreq, n) / d
 
 
 @define(np.fft.rfftfreq)
 def rfftfreq(n: int, d: Any = 1.0) -> Any:
-    return plainly(np.fft.rfftfreq, n) / d
+    return plain(np.fft.rfftfreq, n) / d

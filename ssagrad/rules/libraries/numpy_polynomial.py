@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev, hermite, hermite_e, laguerre, legendre, polynomial
 
-from ssagrad.rules.numpy.matrices import as_floating, plainly, this_call, value_of
+from ssagrad.rules.numpy.matrices import as_floating, this_call
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.numpy.polynomials import fit_columns
 from ssagrad.rules.registry import define
 
@@ -43,7 +44,7 @@ def series(recurrence: Recurrence, x: Any, c: Any, tensor: bool) -> Any:
     c = as_floating(c) if np.ndim(c) else np.ravel(as_floating(c))
     if tensor and c.ndim > 1:
         c = c[(..., *(None,) * np.ndim(x))]
-    last, before = 1 + 0 * x, 0
+    last, before = 1.0 + 0 * x, 0.0 * x
     total = c[0] * last
     for k in range(1, len(c)):
         last, before = recurrence(k - 1, x, last, before), last
@@ -111,8 +112,8 @@ def define_family(module: Any, prefix: str, recurrence: Recurrence) -> None:
     def fit(x: Any, y: Any, deg: Any, rcond: Any = None, full: bool = False, w: Any = None) -> Any:
         if full or np.ndim(deg):
             return this_call(plain_fit, x, y, deg, rcond, full, w)
-        value, columns = plainly(plain_fit, x, y, deg, rcond, full, w), basis(recurrence, x, deg)
-        return value_of(fit_columns(columns, np.asarray(y), rcond, w), value)
+        value, columns = plain(plain_fit, x, y, deg, rcond, full, w), basis(recurrence, x, deg)
+        return exact_value(fit_columns(columns, np.asarray(y), rcond, w), value)
 
     for definition in (val, val2d, val3d, grid2d, grid3d, vander, vander2d, vander3d, fit):
         define(getattr(module, prefix + definition.__name__))(definition)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import integrate, special
 
+from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import define
 from ssagrad.rules.solvers.quadrature import follow_integral
-from ssagrad.rules.solvers.results import as_arguments, detached, unfollowed, with_value
+from ssagrad.rules.solvers.results import as_arguments, detached, unfollowed
 from ssagrad.rules.solvers.trajectory import Settings, follow_trajectory
 
 
@@ -48,18 +49,28 @@ sampled_simpson = unfollowed(integrate.simpson, "two of its points coincide.")
 
 @define(integrate.simpson)
 def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
-    value = sampled_simpson(y, x, dx=dx, axis=axis)
-    y, widths = along_last_axis(y, x, dx, axis)
+    samples, widths = along_last_axis(y, x, dx, axis)
     if np.any(widths == 0):
-        return value
-    # A parabola lies below its chord by its second divided difference times width**3 / 6. Each pair of intervals
-    # shares one parabola, and an odd interval at the end takes the one through the last three points.
-    total = np.sum(trapezoids(y, widths), -1)
-    if y.shape[-1] > 2:
-        bends = np.diff(np.diff(y) / widths) / (widths[..., 1:] + widths[..., :-1])
-        chosen = np.minimum(np.arange(y.shape[-1] - 1) // 2 * 2, y.shape[-1] - 3)
-        total = total - np.sum(bends[..., chosen] * widths * widths * widths, -1) / 6.0
-    return with_value(total, value)
+        return sampled_simpson(y, x, dx=dx, axis=axis)
+    count = samples.shape[-1]
+    if count < 3:
+        return np.sum(trapezoids(samples, widths), -1)
+    widths = widths if x is None else np.asarray(widths, float)
+    # Each pair of intervals shares one parabola, and an odd interval at the end takes that of the last three points.
+    before, after = widths[..., :-1:2], widths[..., 1::2]
+    pairs = samples[..., :-2:2], samples[..., 1:-1:2], samples[..., 2::2]
+    total = np.sum(under_parabola(*pairs, before, after) + under_parabola(*pairs[::-1], after, before), -1)
+    if count % 2:
+        return total
+    return total + under_parabola(
+        samples[..., -3], samples[..., -2], samples[..., -1], widths[..., -2], widths[..., -1]
+    )
+
+
+def under_parabola(first: Any, middle: Any, last: Any, before: Any, after: Any) -> Any:
+    """The area between the last two points. It is less than the chord's by the second divided difference's part."""
+    bend = ((last - middle) * (1.0 / after) - (middle - first) * (1.0 / before)) * (1.0 / (before + after))
+    return after * (middle + last) * 0.5 - bend * (after * after * after / 6.0)
 
 
 @define(integrate.fixed_quad)
@@ -141,7 +152,7 @@ def solve_ivp(
         method not in ("RK23", "RK45", "DOP853"),
     )
     result["y"] = follow_trajectory(rates, as_state(y0, dtype), times, result["y"].T, settings).T
-    result["t"] = with_value(times[1:], result["t"])
+    result["t"] = exact_value(times[1:], result["t"])
     return result
 
 

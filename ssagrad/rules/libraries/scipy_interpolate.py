@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import interpolate
 
+from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import constant, define
 from ssagrad.rules.solvers.probe import probes
-from ssagrad.rules.solvers.results import detached, unfollowed, with_value
+from ssagrad.rules.solvers.results import detached, unfollowed
 
 REASON = "it can be differentiated only in the point where it is evaluated. For active data, use np.interp."
 
@@ -22,7 +23,7 @@ def expand(value: Any, x: Any, derivative: Callable[[Any, int], Any], axis: int 
     for order in range(1, len(probes(x)) + 1):
         term = term * offset / order
         rough = rough + derivative(point, order) * term
-    return with_value(rough, value)
+    return exact_value(rough, value)
 
 
 def piecewise_polynomial(cls: Any) -> None:
@@ -63,7 +64,7 @@ def look_up(self: Any, x: Any) -> Any:
         return table(self, x)
     x = np.asarray(x, dtype=float)
     value = table(self, detached(x))
-    return with_value(value + table_slope(self, x) * x, value)
+    return exact_value(value + table_slope(self, x) * x, value)
 
 
 def cubic_spline(*args: Any) -> Any:
@@ -83,5 +84,5 @@ def make_spline(x: Any, y: Any, axis: int = 0, bc_type: Any = "not-a-knot", extr
         return other_spline(x, y, axis, bc_type, extrapolate)
     spline = cubic_spline(x, y, axis, bc_type, extrapolate)
     spline.followed = cubic_spline(x, np.eye(len(y)), 0, bc_type, extrapolate), np.array(y)
-    spline.c = with_value(spline.followed[0].c @ spline.followed[1], spline.c)
+    spline.c = exact_value(spline.followed[0].c @ spline.followed[1], spline.c)
     return spline

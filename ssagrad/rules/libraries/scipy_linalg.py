@@ -9,16 +9,8 @@ import numpy as np
 import scipy.linalg
 
 from ssagrad.rules.numpy.factorisations import follow_least_squares, follow_pseudoinverse, follow_qr, pull_cholesky
-from ssagrad.rules.numpy.matrices import (
-    as_floating,
-    diagonal_mask,
-    hermitian_from,
-    plainly,
-    this_call,
-    triangle,
-    triangle_mask,
-    value_of,
-)
+from ssagrad.rules.numpy.matrices import as_floating, diagonal_mask, hermitian_from, this_call, triangle, triangle_mask
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.numpy.spectra import follow_eig, follow_eigh, follow_svd, singular_values_of
 from ssagrad.rules.registry import constant, define, primitive
 from ssagrad.rules.scipy import matrix_functions, solves, special_matrices  # noqa: F401
@@ -27,14 +19,14 @@ from ssagrad.rules.scipy.solves import triangular_solve
 
 @define(scipy.linalg.det)
 def det(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
-    value = plainly(scipy.linalg.det, a, check_finite=check_finite)
-    return value_of(np.linalg.det(a), value)
+    value = plain(scipy.linalg.det, a, check_finite=check_finite)
+    return exact_value(np.linalg.det(a), value)
 
 
 @define(scipy.linalg.norm)
 def norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False, check_finite: bool = True) -> Any:
-    return value_of(
-        np.linalg.norm(a, ord, axis, keepdims), plainly(scipy.linalg.norm, a, ord, axis, keepdims, check_finite)
+    return exact_value(
+        np.linalg.norm(a, ord, axis, keepdims), plain(scipy.linalg.norm, a, ord, axis, keepdims, check_finite)
     )
 
 
@@ -93,7 +85,7 @@ def lu_factor(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> A
     a = np.asarray(a)
     if not is_square(a):
         return this_call(scipy.linalg.lu_factor, a, check_finite=check_finite)
-    packed, swaps = plainly(scipy.linalg.lu_factor, a, check_finite=check_finite)
+    packed, swaps = plain(scipy.linalg.lu_factor, a, check_finite=check_finite)
     return lu_of(a[row_order(swaps)], packed), swaps
 
 
@@ -119,7 +111,7 @@ def lu(
     a = np.asarray(a)
     if not is_square(a):
         return this_call(scipy.linalg.lu, a, permute_l, check_finite=check_finite, p_indices=p_indices)
-    p, lower, upper = plainly(scipy.linalg.lu, a, check_finite=check_finite, p_indices=p_indices)
+    p, lower, upper = plain(scipy.linalg.lu, a, check_finite=check_finite, p_indices=p_indices)
     rows = p if p_indices else np.argmax(p, 1)
     packed = lu_of(a[np.argsort(rows)], triangle(lower, True, strict=True) + upper)
     lower, upper = np.where(triangle_mask(a.shape, True, True), packed, lower), triangle(packed, False)
@@ -138,7 +130,7 @@ def qr(
     a = as_floating(a)
     if mode not in ("full", "economic", "r") or pivoting and a.ndim != 2:
         return this_call(scipy.linalg.qr, a, False, lwork, mode, pivoting, check_finite)
-    result = plainly(scipy.linalg.qr, a, False, lwork, "full" if mode == "r" else mode, pivoting, check_finite)
+    result = plain(scipy.linalg.qr, a, False, lwork, "full" if mode == "r" else mode, pivoting, check_finite)
     q, r = follow_qr(a[:, result[2]] if pivoting else a, result[0], result[1])
     return ((r,) if mode == "r" else (q, r)) + tuple(result[2:])
 
@@ -152,7 +144,7 @@ def svd(
     check_finite: bool = True,
     lapack_driver: str = "gesdd",
 ) -> Any:
-    result = plainly(scipy.linalg.svd, a, full_matrices, compute_uv, False, check_finite, lapack_driver)
+    result = plain(scipy.linalg.svd, a, full_matrices, compute_uv, False, check_finite, lapack_driver)
     return follow_svd(as_floating(a), result) if compute_uv else singular_values_of(as_floating(a), result)
 
 
@@ -163,7 +155,7 @@ def svdvals(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any
 
 @define(scipy.linalg.pinv)
 def pinv(a: Any, *, return_rank: bool = False, **options: Any) -> Any:
-    inverse, rank = plainly(scipy.linalg.pinv, a, return_rank=True, **options)
+    inverse, rank = plain(scipy.linalg.pinv, a, return_rank=True, **options)
     inverse = follow_pseudoinverse(as_floating(a), inverse)
     return (inverse, rank) if return_rank else inverse
 
@@ -172,7 +164,7 @@ def pinv(a: Any, *, return_rank: bool = False, **options: Any) -> Any:
 def pinvh(
     a: Any, atol: Any = None, rtol: Any = None, lower: bool = True, return_rank: bool = False, check_finite: bool = True
 ) -> Any:
-    inverse, rank = plainly(scipy.linalg.pinvh, a, atol, rtol, lower, True, check_finite)
+    inverse, rank = plain(scipy.linalg.pinvh, a, atol, rtol, lower, True, check_finite)
     inverse = follow_pseudoinverse(hermitian_from(as_floating(a), lower), inverse)
     return (inverse, rank) if return_rank else inverse
 
@@ -189,7 +181,7 @@ def lstsq(
 ) -> Any:
     if np.ndim(a) != 2 or np.ndim(b) > 2:
         return this_call(scipy.linalg.lstsq, a, b, cond, False, False, check_finite, lapack_driver)
-    result = plainly(scipy.linalg.lstsq, a, b, cond, False, False, check_finite, lapack_driver)
+    result = plain(scipy.linalg.lstsq, a, b, cond, False, False, check_finite, lapack_driver)
     return follow_least_squares(as_floating(a), np.asarray(b), result)
 
 
@@ -232,7 +224,7 @@ def eigh(
         return w if eigvals_only else (w, v)
     # The derivative of a vector involves all the others. The chosen ones keep the signs that SciPy gives them.
     subset = {"subset_by_index": subset_by_index, "subset_by_value": subset_by_value}
-    some = plainly(scipy.linalg.eigh, a, b, lower=lower, check_finite=check_finite, driver=driver, **subset)
+    some = plain(scipy.linalg.eigh, a, b, lower=lower, check_finite=check_finite, driver=driver, **subset)
     w, v = all_eigenpairs(a, b, lower, check_finite, None)
     chosen = chosen_range(w, subset_by_index, subset_by_value)
     w, v = follow_eigh(a, b, (with_columns(w, chosen, some[0]), with_columns(v, chosen, some[1])), lower)
@@ -256,7 +248,7 @@ def eig(
 ) -> Any:
     if b is not None or left:
         return this_call(scipy.linalg.eig, a, b, left, right, check_finite=check_finite)
-    w, v = follow_eig(np.asarray(a), plainly(scipy.linalg.eig, a, check_finite=check_finite))
+    w, v = follow_eig(np.asarray(a), plain(scipy.linalg.eig, a, check_finite=check_finite))
     return (w, v) if right else w
 
 

@@ -6,27 +6,28 @@ import numpy as np
 import scipy.signal
 
 from ssagrad.rules.numpy.convolutions import centred_start, convolution_of, pull_factor
-from ssagrad.rules.numpy.matrices import as_floating, plainly, resized, this_call, value_of
+from ssagrad.rules.numpy.matrices import as_floating, resized, this_call
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define, primitive
 
 
 def follow_convolution(first: Any, second: Any, part: Any, round_up: bool = False) -> Any:
     """Give `part`, the constant middle of a convolution, its derivative."""
     if first.ndim == 0:
-        return value_of(first * second, part)
+        return exact_value(first * second, part)
     start = centred_start(first.shape, second.shape, tuple([n - round_up for n in part.shape]))
     return convolution_of(first, second, start, part, scipy.signal.convolve)
 
 
 @define(scipy.signal.convolve)
 def convolve(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Any:
-    part = plainly(scipy.signal.convolve, in1, in2, mode, method)
+    part = plain(scipy.signal.convolve, in1, in2, mode, method)
     return follow_convolution(np.asarray(in1), np.asarray(in2), part)
 
 
 @define(scipy.signal.correlate)
 def correlate(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Any:
-    part = plainly(scipy.signal.correlate, in1, in2, mode, method)
+    part = plain(scipy.signal.correlate, in1, in2, mode, method)
     return follow_convolution(np.asarray(in1), np.flip(in2).conj(), part)
 
 
@@ -39,7 +40,7 @@ def spectral_convolution(in1: Any, in2: Any, axes: Any, part: Any) -> Any:
         lengths = [full[axis] for axis in axes]
         whole = np.fft.ifftn(np.fft.fftn(first, lengths, axes) * np.fft.fftn(second, lengths, axes), axes=axes)
         middle = tuple([slice((m - n) // 2, (m - n) // 2 + n) for m, n in zip(whole.shape, part.shape)])
-        return value_of(whole[middle] if np.iscomplexobj(part) else np.real(whole[middle]), part)
+        return exact_value(whole[middle] if np.iscomplexobj(part) else np.real(whole[middle]), part)
     return follow_convolution(first, second, part)
 
 
@@ -53,12 +54,12 @@ constant(are_paired)
 
 @define(scipy.signal.fftconvolve)
 def fftconvolve(in1: Any, in2: Any, mode: str = "full", axes: Any = None) -> Any:
-    return spectral_convolution(in1, in2, axes, plainly(scipy.signal.fftconvolve, in1, in2, mode, axes))
+    return spectral_convolution(in1, in2, axes, plain(scipy.signal.fftconvolve, in1, in2, mode, axes))
 
 
 @define(scipy.signal.oaconvolve)
 def oaconvolve(in1: Any, in2: Any, mode: str = "full", axes: Any = None) -> Any:
-    return spectral_convolution(in1, in2, axes, plainly(scipy.signal.oaconvolve, in1, in2, mode, axes))
+    return spectral_convolution(in1, in2, axes, plain(scipy.signal.oaconvolve, in1, in2, mode, axes))
 
 
 def extended_indices(length: int, margin: int, boundary: str) -> np.ndarray:
@@ -74,8 +75,8 @@ def follow_planar(image: Any, kernel: Any, mode: str, boundary: str, fill: Any, 
     if boundary in ("fill", "pad"):
         # A constant everywhere adds the same to every entry.
         level = np.reshape(fill, ()) * np.sum(kernel)
-        return value_of(
-            follow_convolution(image - fill, kernel, plainly(np.subtract, part, level), round_up) + level, part
+        return exact_value(
+            follow_convolution(image - fill, kernel, plain(np.subtract, part, level), round_up) + level, part
         )
     rows = extended_indices(image.shape[0], kernel.shape[0] - 1, boundary)
     columns = extended_indices(image.shape[1], kernel.shape[1] - 1, boundary)
@@ -84,7 +85,7 @@ def follow_planar(image: Any, kernel: Any, mode: str, boundary: str, fill: Any, 
 
 @define(scipy.signal.convolve2d)
 def convolve2d(in1: Any, in2: Any, mode: str = "full", boundary: str = "fill", fillvalue: Any = 0) -> Any:
-    part = plainly(scipy.signal.convolve2d, in1, in2, mode, boundary, fillvalue)
+    part = plain(scipy.signal.convolve2d, in1, in2, mode, boundary, fillvalue)
     return follow_planar(as_floating(in1), np.asarray(in2), mode, boundary, fillvalue, part, False)
 
 
@@ -92,7 +93,7 @@ def convolve2d(in1: Any, in2: Any, mode: str = "full", boundary: str = "fill", f
 def correlate2d(in1: Any, in2: Any, mode: str = "full", boundary: str = "fill", fillvalue: Any = 0) -> Any:
     if mode == "valid" and np.size(in1) < np.size(in2) and (np.iscomplexobj(in1) or np.iscomplexobj(in2)):
         return this_call(scipy.signal.correlate2d, in1, in2, mode, boundary, fillvalue)  # it conjugates the wrong one
-    part = plainly(scipy.signal.correlate2d, in1, in2, mode, boundary, fillvalue)
+    part = plain(scipy.signal.correlate2d, in1, in2, mode, boundary, fillvalue)
     return follow_planar(as_floating(in1), np.flip(in2).conj(), mode, boundary, fillvalue, part, True)
 
 
@@ -128,19 +129,19 @@ def lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     y = filtered(b, a, signal)
     if zi is None:
         return np.moveaxis(y, -1, axis)
-    value, final = plainly(scipy.signal.lfilter, b, a, x, axis, zi)
+    value, final = plain(scipy.signal.lfilter, b, a, x, axis, zi)
     # The state is what earlier samples still have to add to the sums of later ones.
     n = signal.shape[-1]
     total, one = n + max(len(a), len(b)) - 1, np.ones(1, y.dtype)
     state = resized(np.moveaxis(np.asarray(zi), axis, -1), total, -1)
     y = y + filtered(a[:1], a, state[..., :n])
     owed = state + (filtered(b, one, resized(signal, total, -1)) - filtered(a, one, resized(y, total, -1))) / a[0]
-    return value_of(np.moveaxis(y, -1, axis), value), value_of(np.moveaxis(owed[..., n:], -1, axis), final)
+    return exact_value(np.moveaxis(y, -1, axis), value), exact_value(np.moveaxis(owed[..., n:], -1, axis), final)
 
 
 @define(scipy.signal.sosfilt)
 def sosfilt(sos: Any, x: Any, axis: int = -1) -> Any:
-    value = plainly(scipy.signal.sosfilt, sos, x, axis)
+    value = plain(scipy.signal.sosfilt, sos, x, axis)
     for section in np.reshape(sos, (-1, 6)):
         x = lfilter(section[:3], np.concatenate([np.ones(1, section.dtype), section[4:]]), x, axis)
-    return value_of(x, value)
+    return exact_value(x, value)

@@ -10,14 +10,17 @@ import scipy.sparse
 
 from ssagrad.rules.numpy.matrices import this_call
 from ssagrad.rules.registry import constant, define, primitive, refuse
+from ssagrad.rules.solvers.probe import probes
 from ssagrad.runtime.attributes import annotate
 
 MUST_BE_CONSTANT = "the sparse matrix must be constant. Use a dense one."
 
 
-def compressed_rows(matrix: Any) -> tuple[Any, Any, Any]:
-    rows = matrix.tocsr()
-    return rows.data, rows.indices, rows.indptr
+def compressed_rows(matrix: Any) -> tuple:
+    """The arrays and the shape of the matrix by rows, or of its transpose, and which of the two."""
+    is_transposed = matrix.format == "csc"
+    rows = matrix if is_transposed else matrix.tocsr()
+    return rows.data, rows.indices, rows.indptr, rows.shape[::-1] if is_transposed else rows.shape, is_transposed
 
 
 def sparse_matrix(matrix: Any, zeros: Any) -> Any:
@@ -31,7 +34,7 @@ refuse(MUST_BE_CONSTANT, sparse_matrix)
 
 def unless_active(matrix: Any, result: Any) -> Any:
     """The stored entries could not stand for an active matrix, since those that happen to be zero are left out."""
-    return result + sparse_matrix(matrix, np.zeros_like(result))
+    return result + sparse_matrix(matrix, np.zeros_like(result)) if probes(matrix) else result
 
 
 def rebuilt(data: Any, indices: Any, indptr: Any, shape: tuple[int, int], transposed: bool) -> Any:
@@ -48,7 +51,7 @@ primitive(
     sparse_product,
     signature=lambda data, indices, indptr, shape, transposed, x: None,
     linear=True,
-    typed=False,
+    like=lambda data, indices, indptr, shape, transposed, x: data[0] * x,
     x=lambda d, data, indices, indptr, shape, transposed: sparse_product(
         data, indices, indptr, shape, not transposed, d
     ),
@@ -56,19 +59,21 @@ primitive(
 
 
 def is_dense_product(matrix: Any, other: Any) -> bool:
-    return matrix.ndim == 2 and isinstance(other, (np.ndarray, list, tuple)) and np.ndim(other) in (1, 2)
+    return (
+        len(shape_of_matrix(matrix)) == 2 and isinstance(other, (np.ndarray, list, tuple)) and np.ndim(other) in (1, 2)
+    )
 
 
 def shape_of_matrix(matrix: Any) -> tuple[int, int]:
     return matrix.shape
 
 
-constant(is_dense_product, shape_of_matrix, pure=False)
+constant(shape_of_matrix, pure=False)
 
 
 def product(matrix: Any, transposed: bool, x: Any) -> Any:
-    data, indices, indptr = compressed_rows(matrix)
-    return unless_active(matrix, sparse_product(data, indices, indptr, shape_of_matrix(matrix), transposed, x))
+    *rows, is_transposed = compressed_rows(matrix)
+    return unless_active(matrix, sparse_product(*rows, transposed != is_transposed, x))
 
 
 def define_products(name: str, reflected: bool, *classes: type) -> None:

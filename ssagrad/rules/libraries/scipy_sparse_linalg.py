@@ -30,7 +30,7 @@ def is_dense_solve(matrix: Any, b: Any) -> bool:
 primitive(
     sparse_solve,
     signature=lambda data, indices, indptr, transposed, b, options: None,
-    typed=False,
+    like=lambda data, indices, indptr, transposed, b, options: data[0] * b,
     linear=True,
     b=pull_sparse_solve,
 )
@@ -41,8 +41,8 @@ constant(is_dense_solve)
 def spsolve(A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = True) -> Any:
     if not is_dense_solve(A, b):
         return this_call(scipy.sparse.linalg.spsolve, A, b, permc_spec, use_umfpack)
-    data, indices, indptr = compressed_rows(A)
-    x = unless_active(A, sparse_solve(data, indices, indptr, False, np.asarray(b), (permc_spec, use_umfpack)))
+    data, indices, indptr, _, transposed = compressed_rows(A)
+    x = unless_active(A, sparse_solve(data, indices, indptr, transposed, np.asarray(b), (permc_spec, use_umfpack)))
     return np.ravel(x) if x.ndim == 2 and x.shape[1] == 1 else x
 
 
@@ -56,7 +56,7 @@ def pull_factored(d: Any, factors: Any, trans: str) -> Any:
     return factored_solve(factors, d, "T" if trans == "N" else "N")
 
 
-primitive(factored_solve, signature=lambda factors, b, trans: None, linear=True, typed=False, b=pull_factored)
+primitive(factored_solve, signature=lambda factors, b, trans: None, linear=True, b=pull_factored)
 
 
 @define(scipy.sparse.linalg.SuperLU.solve)

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import spatial
 from scipy.spatial import distance
 
+from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import constant, define, primitive
 from ssagrad.rules.solvers.probe import probes
-from ssagrad.rules.solvers.results import detached, unfollowed, with_value
+from ssagrad.rules.solvers.results import detached, unfollowed
 from ssagrad.runtime.primitives import scale_matmul
 
 
@@ -47,10 +48,10 @@ def cdist(XA: Any, XB: Any, metric: Any = "euclidean", **options: Any) -> Any:
         return np.reshape(np.array([float(metric(u, v, **options)) for u in a for v in b]), (len(a), len(b)))
     value = plain_cdist(a, b, metric, **options)
     if metric in ("cosine", "correlation") and not options:
-        return with_value(-directions(a, metric != "cosine") @ directions(b, metric != "cosine").T, value)
+        return exact_value(-directions(a, metric != "cosine") @ directions(b, metric != "cosine").T, value)
     if metric == "mahalanobis" and list(options) == ["VI"]:
         gaps = a[:, None] - b
-        return with_value(root(np.sum((gaps @ np.asarray(options["VI"])) * gaps, 2), 2.0), value)
+        return exact_value(root(np.sum((gaps @ np.asarray(options["VI"])) * gaps, 2), 2.0), value)
     if metric == "minkowski" and list(options) in ([], ["p"]):
         p = options.get("p", 2.0)
     elif metric in ("cityblock", "chebyshev") and not options:
@@ -58,7 +59,7 @@ def cdist(XA: Any, XB: Any, metric: Any = "euclidean", **options: Any) -> Any:
     else:
         return value
     gaps = np.abs(a[:, None] - b)
-    return with_value(np.max(gaps, 2) if p == np.inf else root(np.sum(gaps**p, 2), p), value)
+    return exact_value(np.max(gaps, 2) if p == np.inf else root(np.sum(gaps**p, 2), p), value)
 
 
 def root(total: Any, p: Any) -> Any:
@@ -102,7 +103,7 @@ def between_vectors(function: Any) -> None:
 
     @define(function)
     def definition(u: Any, v: Any) -> Any:
-        return with_value(cdist([u], [v], function.__name__)[0, 0], run(u, v))
+        return exact_value(cdist([u], [v], function.__name__)[0, 0], run(u, v))
 
 
 for metric in METRICS:

@@ -65,9 +65,7 @@ def student_log_density(df: Any, x: Any) -> Any:
 
 
 def trigamma(x: Any) -> Any:
-    """`polygamma(1, x)`, which SciPy has for real arguments only."""
-    if not np.iscomplexobj(x):
-        return sp.zeta(2.0, x)
+    """`polygamma(1, x)`, which SciPy has for real arguments only, and takes twenty times as long over as `digamma`."""
     # Reflect into the right half-plane, move right by recurrence, and sum the asymptotic series there.
     left = np.real(x) < 0.5
     z = np.where(left, 1.0 - x, x)
@@ -306,11 +304,17 @@ primitive(
     v=lambda d, v_shape: unbroadcast(scale(d, math.nan), v_shape),
     x=pull_scaled_i,
 )
+
+
+def j1_slope_near_zero(square: Any) -> Any:
+    return 1 / 2 - square * (3 / 16 - square * (5 / 384 - square * 7 / 18432))
+
+
 elementwise(sp.j0, x=lambda x: -sp.j1(x))
 elementwise(sp.y0, x=lambda x: -sp.y1(x))
 elementwise(sp.i0, x=lambda x: sp.i1(x))
 elementwise(sp.k0, x=lambda x: -sp.k1(x))
-elementwise(sp.j1, x=lambda x: 0.5 * (sp.j0(x) - sp.jv(2.0, x)))
+elementwise(sp.j1, x=lambda x, y: np.where(np.abs(x) < 0.01, j1_slope_near_zero(x * x), sp.j0(x) - y / x))
 elementwise(sp.y1, x=lambda x, y: sp.y0(x) - y / x)
 elementwise(sp.i1, x=lambda x: 0.5 * (sp.i0(x) + sp.iv(2.0, x)))
 elementwise(sp.k1, x=lambda x, y: -sp.k0(x) - y / x)

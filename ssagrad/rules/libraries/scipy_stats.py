@@ -8,9 +8,10 @@ import scipy.special as sp
 from scipy import stats
 
 from ssagrad.rules.libraries.scipy_special import student_log_density
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define, elementwise
 from ssagrad.rules.solvers.probe import probes
-from ssagrad.rules.solvers.results import detached, unfollowed, with_value
+from ssagrad.rules.solvers.results import detached, unfollowed
 
 Formula = Callable[..., Any]
 
@@ -109,7 +110,7 @@ DISCRETE: dict[type, Formula] = {
 
 def within(rough: Any, exact: Any, inside: Any) -> Any:
     """`exact`, with the derivatives of `rough` where it is `inside`. Invalid parameters give NaN, as the value does."""
-    return detached(exact)
+    return exact_value(rough, exact)
 
 
 elementwise(
@@ -137,13 +138,14 @@ constant(support_of)
 
 def method_of(base: type, name: str, derive: Formula, known: Any) -> None:
     """Define a method, by `derive(distribution, value, x, shapes, loc, scale)` for the distributions in `known`."""
-    run = unfollowed(getattr(base, name), "there is no rule for this distribution.")
+    original = getattr(base, name)
+    run = unfollowed(original, "there is no rule for this distribution.")
 
-    @define(getattr(base, name))
+    @define(original)
     def method(self: Any, x: Any, /, *args: Any, **named: Any) -> Any:
-        value = run(self, x, *args, **named)
         if type(self) not in known:
-            return value
+            return run(self, x, *args, **named)
+        value = plain(original, self, x, *args, **named)
         with np.errstate(all="ignore"):
             return derive(self, value, as_real(x), *parameters(self, args, named))
 
@@ -189,7 +191,7 @@ def mass(distribution: Any, value: Any, k: Any, shapes: list, loc: Any, scale: A
     if type(distribution) is type(stats.bernoulli):  # linear, so it has a slope even where it is zero
         return within((2.0 * detached(k - loc) - 1.0) * shapes[0], value, (k == loc) | (k == loc + 1))
     logarithm = log_mass(distribution, detached(np.log(value)), k, shapes, loc, scale)
-    return with_value(np.exp(logarithm), value)
+    return exact_value(np.exp(logarithm), value)
 
 
 for name, derive in {
@@ -205,6 +207,21 @@ for name, derive in {
     method_of(stats.rv_continuous, name, derive, CONTINUOUS)
 method_of(stats.rv_discrete, "logpmf", log_mass, DISCRETE)
 method_of(stats.rv_discrete, "pmf", mass, DISCRETE)
+
+
+def define_normal(name: str, formula: Formula) -> None:
+    """The commonest distribution does without SciPy's value, which takes far longer than its formula."""
+
+    @define(getattr(stats.norm, name))
+    def method(x: Any, loc: Any = 0.0, scale: Any = 1.0) -> Any:
+        scale = as_real(scale) * np.where(as_real(scale) > 0, 1.0, np.nan)
+        return formula((as_real(x) - as_real(loc)) / scale, scale)
+
+
+define_normal("logpdf", lambda z, scale: NORMAL.logpdf(z) - np.log(scale))
+define_normal("pdf", lambda z, scale: np.exp(NORMAL.logpdf(z)) / scale)
+define_normal("cdf", lambda z, scale: sp.ndtr(z))
+define_normal("sf", lambda z, scale: sp.ndtr(-z))
 
 
 # Frozen distributions
@@ -275,7 +292,7 @@ def normal_logpdf(self: Any, x: Any, mean: Any = None, cov: Any = 1, allow_singu
     cov = np.where(lower, cov, cov.T)  # SciPy reads the lower triangle only
     offsets = np.reshape((x[:, None] if x.ndim == 1 and len(mean) == 1 else x) - mean, (-1, len(mean))).T
     rough = np.sum(offsets * np.linalg.solve(cov, offsets), 0) + np.linalg.slogdet(cov)[1]
-    return with_value(-0.5 * np.reshape(rough, np.shape(value)), value)
+    return exact_value(-0.5 * np.reshape(rough, np.shape(value)), value)
 
 
 @define(MULTIVARIATE.pdf)

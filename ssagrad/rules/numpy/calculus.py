@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ssagrad.rules.numpy.options import plain
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.numpy.reductions import reduced_axes
 from ssagrad.rules.numpy.shapes import along, one_or_all
-from ssagrad.rules.python.builtins import exact_value
 from ssagrad.rules.registry import define
 
 

@@ -7,35 +7,35 @@ from typing import Any
 
 import numpy as np
 
+from ssagrad.rules.numpy.linalg import pull_solve_left, pull_solve_right
 from ssagrad.rules.numpy.matrices import (
     adjoint,
     as_floating,
     fold_hermitian,
     half_triangle,
     hermitian_from,
-    plainly,
     resized,
     this_call,
-    value_of,
 )
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.numpy.reductions import squared_magnitude
 from ssagrad.rules.registry import constant, define, primitive, refuse
 from ssagrad.runtime.primitives import scale_matmul
 
 
-def inverse_of_lower(a: Any) -> Any:
-    """The inverse of a lower triangular matrix, which native code has a faster way to."""
-    return np.linalg.inv(a)
+def solve_upper(a: Any, b: Any) -> Any:
+    """`solve` for an upper triangular matrix, which native code has a faster way to."""
+    return np.linalg.solve(a, b)
 
 
-primitive(inverse_of_lower, signature=lambda a: None, a=lambda d, y: -y.mT @ d @ y.mT)
+primitive(solve_upper, signature=lambda a, b: None, a=pull_solve_left, b=pull_solve_right)
 
 
 def pull_cholesky(d: Any, y: Any, upper: Any) -> Any:
     if upper:
         return pull_cholesky(d.mT, y.mT, False).mT
-    inverse = inverse_of_lower(y)
-    return fold_hermitian(inverse.mT @ half_triangle(y.mT @ d, True) @ inverse.conj(), True)
+    left = solve_upper(y.mT, half_triangle(y.mT @ d, True))
+    return fold_hermitian(adjoint(solve_upper(y.mT, adjoint(left))), True)
 
 
 primitive(np.linalg.cholesky, signature=lambda a, /, *, upper=False: None, a=pull_cholesky)
@@ -58,7 +58,7 @@ def completed(thin: Any, full: Any, a: Any) -> Any:
         return thin
     if rest.shape[-1] == 1 and not np.iscomplexobj(full):  # the one normal to the others
         normal = rest - thin @ (thin.mT @ rest)
-        rest = value_of(normal / np.linalg.norm(normal, axis=-2, keepdims=True), rest.copy())
+        rest = exact_value(normal / np.linalg.norm(normal, axis=-2, keepdims=True), rest.copy())
     else:
         rest = arbitrary_basis(rest, a)
     return np.concatenate([thin, rest], -1)
@@ -97,7 +97,7 @@ def follow_qr(a: Any, q: Any, r: Any) -> tuple[Any, Any]:
         return dependent_columns(q, a), dependent_columns(r, a)
     thin, square = qr_of(a[..., :k], q[..., :k], r[..., :k, :k])
     if k < a.shape[-1]:
-        return thin, value_of(np.concatenate([square, adjoint(thin) @ a[..., k:]], -1), r)
+        return thin, exact_value(np.concatenate([square, adjoint(thin) @ a[..., k:]], -1), r)
     return completed(thin, q, a), resized(square, r.shape[-2], -2)
 
 
@@ -105,7 +105,7 @@ def follow_qr(a: Any, q: Any, r: Any) -> tuple[Any, Any]:
 def qr(a: Any, mode: str = "reduced") -> Any:
     if mode not in ("reduced", "complete", "r"):
         return this_call(np.linalg.qr, a, mode)
-    result = plainly(np.linalg.qr, a, "reduced" if mode == "r" else mode)
+    result = plain(np.linalg.qr, a, "reduced" if mode == "r" else mode)
     q, r = follow_qr(as_floating(a), result[0], result[1])
     return r if mode == "r" else type(result)(q, r)
 
@@ -156,19 +156,19 @@ def follow_pseudoinverse(a: Any, inverse: Any) -> Any:
 
 @define(np.linalg.pinv)
 def pinv(a: Any, rcond: Any = None, hermitian: bool = False, **cutoff: Any) -> Any:
-    inverse = plainly(np.linalg.pinv, a, rcond, hermitian, **cutoff)
+    inverse = plain(np.linalg.pinv, a, rcond, hermitian, **cutoff)
     return follow_pseudoinverse(hermitian_from(as_floating(a), True) if hermitian else as_floating(a), inverse)
 
 
 def follow_least_squares(a: Any, b: Any, result: tuple) -> tuple:
     """Give the constant result of `lstsq` its derivatives."""
     x, residuals, rank, s = result
-    x = value_of(follow_pseudoinverse(a, inverse_of_rank(a, rank)) @ b, x)
+    x = exact_value(follow_pseudoinverse(a, inverse_of_rank(a, rank)) @ b, x)
     if np.size(residuals):
-        residuals = value_of(np.reshape(np.sum(squared_magnitude(b - a @ x), 0), np.shape(residuals)), residuals)
-    return x, residuals, rank, None if s is None else value_of(np.linalg.svdvals(a), s)
+        residuals = exact_value(np.reshape(np.sum(squared_magnitude(b - a @ x), 0), np.shape(residuals)), residuals)
+    return x, residuals, rank, None if s is None else exact_value(np.linalg.svdvals(a), s)
 
 
 @define(np.linalg.lstsq)
 def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
-    return follow_least_squares(as_floating(a), np.asarray(b), plainly(np.linalg.lstsq, a, b, rcond))
+    return follow_least_squares(as_floating(a), np.asarray(b), plain(np.linalg.lstsq, a, b, rcond))

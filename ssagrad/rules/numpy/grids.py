@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from ssagrad.rules.numpy.joining import as_columns
-from ssagrad.rules.numpy.options import plain, refused
+from ssagrad.rules.numpy.options import exact_value, plain, refused
 from ssagrad.rules.numpy.shapes import with_rank
-from ssagrad.rules.python.builtins import exact_value
 from ssagrad.rules.registry import constant, define
 from ssagrad.runtime.primitives import spread
 

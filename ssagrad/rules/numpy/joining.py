@@ -62,14 +62,14 @@ def stack_columns(tup: Any) -> Any:
 
 def block_ranks(arrays: Any) -> tuple[int, int]:
     """How deep the lists are nested, and the highest rank of what they hold."""
-    if type(arrays) is tuple:
+    if isinstance(arrays, tuple):
         raise TypeError("Only lists can be used to arrange blocks")
-    if type(arrays) is not list:
+    if not isinstance(arrays, list):
         return 0, np.ndim(arrays)
-    depths, ranks = zip(*map(block_ranks, arrays))
-    if len(set(depths)) > 1:
+    found = [block_ranks(part) for part in arrays]
+    if not found or any([depth != found[0][0] for depth, _ in found]):
         raise ValueError("List depths are mismatched.")
-    return depths[0] + 1, max(ranks)
+    return found[0][0] + 1, max([rank for _, rank in found])
 
 
 def join_blocks(arrays: Any, depth: int, rank: int) -> Any:
@@ -199,7 +199,7 @@ def pad_widths(pad_width: Any, ndim: int) -> tuple[tuple[int, int], ...]:
     return tuple(map(tuple, widths.tolist()))
 
 
-constant(block_ranks, pad_widths)
+constant(pad_widths)
 STATISTICS: dict[str, Any] = {"mean": np.mean, "median": np.median, "maximum": np.max, "minimum": np.min}
 # The modes that are covered, each with the option that gives its values.
 PAD_MODES = {

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.numpy.matrices import as_floating, diagonal_mask, per_matrix, plainly, this_call, value_of
+from ssagrad.rules.numpy.matrices import as_floating, diagonal_mask, per_matrix, this_call
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.numpy.reductions import squared_magnitude
 from ssagrad.rules.registry import constant, define, primitive
 from ssagrad.runtime.intrinsics import square_of_call
@@ -53,27 +54,50 @@ def pull_inv(d: Any, y: Any) -> Any:
     return -scale_matmul(scale_matmul(y.mT, d), y.mT)
 
 
+def scaled_inverse(weight: Any, a: Any, is_singular: Any) -> Any:
+    """The pull of a determinant's logarithm."""
+    if usually(not np.any(is_singular)):
+        return per_matrix(weight) * np.linalg.inv(a).mT
+    singular = per_matrix(is_singular)
+    inverse = np.linalg.inv(np.where(singular, diagonal_mask(a.shape), a)).mT
+    return scale(per_matrix(weight), np.where(singular, np.nan, inverse))
+
+
+def log_determinant_of(a: Any, logarithm: Any) -> Any:
+    return logarithm.copy()
+
+
+def complex_slogdet(a: Any) -> Any:
+    return np.linalg.slogdet(a)
+
+
 def pull_slogdet(d: Any, a: Any, y: Any) -> Any:
     # The logarithm follows the real part of trace(inv(a) @ δa), and the angle of the sign its imaginary part.
-    weight = per_matrix(d[1] + 1j * np.imag(d[0] * y[0]) if np.iscomplexobj(a) else d[1])
-    if np.all(y[0] != 0):
-        return weight * np.linalg.inv(a).mT
-    singular = per_matrix(y[0] == 0)
-    return scale(weight, np.where(singular, np.nan, np.linalg.inv(np.where(singular, diagonal_mask(a.shape), a)).mT))
+    return scaled_inverse(d[1] + 1j * np.imag(d[0] * y[0]), a, y[0] == 0)
 
 
 primitive(np.linalg.inv, signature=lambda a: None, a=pull_inv)
 primitive(np.linalg.solve, signature=lambda a, b: None, a=pull_solve_left, b=pull_solve_right)
 primitive(np.linalg.det, signature=lambda a: None, a=pull_det)
-primitive(np.linalg.slogdet, signature=lambda a: None, a=pull_slogdet)
+primitive(complex_slogdet, signature=lambda a: None, a=pull_slogdet)
+primitive(log_determinant_of, signature=lambda a, logarithm: None, a=lambda d, a, y: scaled_inverse(d, a, y == -np.inf))
 constant(np.linalg.matrix_rank)
+
+
+@define(np.linalg.slogdet)
+def slogdet(a: Any) -> Any:
+    a = np.asarray(a)
+    if np.iscomplexobj(a):
+        return complex_slogdet(a)
+    result = plain(np.linalg.slogdet, a)
+    return type(result)(result[0], log_determinant_of(a, result[1]))
 
 
 @define(np.linalg.matrix_power)
 def matrix_power(a: Any, n: int) -> Any:
     a = np.asarray(a)
     if n == 0 or a.ndim < 2 or a.shape[-1] != a.shape[-2] or not isinstance(n, (int, np.integer)):
-        return plainly(np.linalg.matrix_power, a, n)  # the identity, or NumPy's error
+        return plain(np.linalg.matrix_power, a, n)  # the identity, or NumPy's error
     if n < 0:
         a, n = np.linalg.inv(a), -n
     while n % 2 == 0:
@@ -88,9 +112,9 @@ def matrix_power(a: Any, n: int) -> Any:
 
 @define(np.linalg.tensorinv)
 def tensorinv(a: Any, ind: int = 2) -> Any:
-    value = plainly(np.linalg.tensorinv, a, ind)
+    value = plain(np.linalg.tensorinv, a, ind)
     side = round(value.size**0.5)
-    return value_of(np.reshape(np.linalg.inv(np.reshape(a, (side, side))), value.shape), value)
+    return exact_value(np.reshape(np.linalg.inv(np.reshape(a, (side, side))), value.shape), value)
 
 
 @define(np.linalg.tensorsolve)
@@ -136,7 +160,7 @@ def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any
     if ord == 1:
         return np.sum(np.abs(x), axis, keepdims=keepdims)
     if ord == 0 or isinstance(ord, str) or x.size == 0:
-        return plainly(np.linalg.vector_norm, x, axis=axis, keepdims=keepdims, ord=ord)
+        return plain(np.linalg.vector_norm, x, axis=axis, keepdims=keepdims, ord=ord)
     if ord == np.inf:
         return np.max(np.abs(x), axis, keepdims=keepdims)
     if ord == -np.inf:
@@ -161,13 +185,13 @@ def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
 
 @define(np.linalg.cond)
 def cond(x: Any, p: Any = None) -> Any:
-    value = plainly(np.linalg.cond, x, p)
+    value = plain(np.linalg.cond, x, p)
     if not np.all(np.isfinite(value)):
         return this_call(np.linalg.cond, x, p)
     if p is None or p == 2 or p == -2:
         s = np.linalg.svdvals(x)
-        return value_of(s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1], value)
-    return value_of(matrix_norm(x, ord=p) * matrix_norm(np.linalg.inv(x), ord=p), value)
+        return exact_value(s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1], value)
+    return exact_value(matrix_norm(x, ord=p) * matrix_norm(np.linalg.inv(x), ord=p), value)
 
 
 @define(square_of_call)

@@ -1,7 +1,7 @@
 """What the rules of linear algebra share.
 
 Many of them let the library compute a result, with the caller's options and its own errors, and then pass it through
-a primitive such as `solution_of(a, b, x)`. That returns `x` as it is, and says how it depends on `a` and `b`.
+a primitive such as `solution_of(a, b, x)`. That returns a copy of `x`, and says how it depends on `a` and `b`.
 """
 
 from collections.abc import Callable
@@ -9,13 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.registry import constant, primitive, refuse
+from ssagrad.rules.registry import constant, refuse
 from ssagrad.runtime.primitives import has_nan
-
-
-def plainly(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """The result of a call, with no derivative yet."""
-    return function(*args, **options)
 
 
 def this_call(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -23,14 +18,7 @@ def this_call(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
     return function(*args, **options)
 
 
-def value_of(formula: Any, value: Any) -> Any:
-    """`value`, with the derivative of a `formula` that equals it up to rounding."""
-    return value
-
-
-constant(plainly)
 refuse("its rule does not cover these options, or arguments of this kind or shape.", this_call)
-primitive(value_of, signature=lambda formula, value: None, formula=lambda d: d)
 
 
 def scaled(product: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ssagrad.rules.registry import constant, refuse
+import numpy as np
+
+from ssagrad.rules.registry import constant, elementwise, refuse
 
 
 def plain(function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
@@ -11,7 +13,13 @@ def plain(function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
     return function(*args, **options)
 
 
+def exact_value(rough: Any, exact: Any) -> Any:
+    """A copy of `exact`, with the derivative of a `rough` formula that equals it up to rounding."""
+    return exact.copy(order="K") if type(exact) is np.ndarray else exact
+
+
 constant(plain)
+elementwise(exact_value, rough=lambda: 1.0, exact=None)
 
 
 def refused(function: Callable[..., Any], reason: str) -> Callable[..., Any]:

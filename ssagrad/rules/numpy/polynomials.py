@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ssagrad.rules.numpy.factorisations import follow_least_squares
-from ssagrad.rules.numpy.matrices import as_floating, plainly, this_call, value_of
+from ssagrad.rules.numpy.matrices import as_floating, this_call
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define, primitive, refuse
 from ssagrad.runtime.primitives import scale, scale_matmul
 
@@ -99,7 +100,7 @@ def polymul(a1: Any, a2: Any) -> Any:
 def polydiv(u: Any, v: Any) -> Any:
     if not are_coefficients(u, v):
         return this_call(np.polydiv, u, v)
-    value = plainly(np.polydiv, u, v)
+    value = plain(np.polydiv, u, v)
     u, v = np.ravel(u), np.ravel(v)
     quotient, remainder = np.zeros_like(value[0]), u.astype(value[0].dtype)
     for k in range(len(u) - len(v) + 1):
@@ -134,13 +135,13 @@ def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
 
 @define(np.poly)
 def poly(seq_of_zeros: Any) -> Any:
-    value, given = plainly(np.poly, seq_of_zeros), as_floating(seq_of_zeros)
+    value, given = plain(np.poly, seq_of_zeros), as_floating(seq_of_zeros)
     if given.size == 0:
         return value
     p = np.ones(1, given.dtype)
     for zero in np.linalg.eigvals(given) if given.ndim == 2 else np.ravel(given):
         p = np.convolve(p, np.array([1, -zero]))
-    return value_of(p, value) if np.iscomplexobj(value) else value_of(np.real(p), value)
+    return exact_value(p, value) if np.iscomplexobj(value) else exact_value(np.real(p), value)
 
 
 def roots_of(p: Any, roots: Any) -> Any:
@@ -162,7 +163,7 @@ def multiple_root(roots: Any) -> Any:
     return roots.copy()
 
 
-primitive(roots_of, signature=lambda p, roots: None, typed=False, p=pull_roots)
+primitive(roots_of, signature=lambda p, roots: None, p=pull_roots)
 constant(is_multiple)
 refuse("a multiple root does not depend smoothly on the coefficients.", multiple_root)
 
@@ -171,7 +172,7 @@ refuse("a multiple root does not depend smoothly on the coefficients.", multiple
 def roots(p: Any) -> Any:
     if not are_coefficients(p):
         return this_call(np.roots, p)
-    found = roots_of(np.ravel(p), plainly(np.roots, p))
+    found = roots_of(np.ravel(p), plain(np.roots, p))
     multiple = is_multiple(found)
     return np.where(multiple, multiple_root(found), found) if np.any(multiple) else found
 
@@ -185,12 +186,12 @@ def fit_columns(basis: Any, y: Any, rcond: Any, w: Any) -> Any:
     lengths = np.where(lengths == 0, 1, lengths)
     basis = basis / lengths
     rcond = len(basis) * np.finfo(basis.dtype).eps if rcond is None else rcond
-    return (follow_least_squares(basis, y, plainly(np.linalg.lstsq, basis, y, rcond))[0].T / lengths).T
+    return (follow_least_squares(basis, y, plain(np.linalg.lstsq, basis, y, rcond))[0].T / lengths).T
 
 
 @define(np.polyfit)
 def polyfit(x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: Any = None, cov: Any = False) -> Any:
     if full or cov:
         return this_call(np.polyfit, x, y, deg, rcond, full, w, cov)
-    value, x = plainly(np.polyfit, x, y, deg, rcond, w=w), as_floating(x)
-    return value_of(fit_columns(vander(x, int(deg) + 1), np.asarray(y), rcond, w), value)
+    value, x = plain(np.polyfit, x, y, deg, rcond, w=w), as_floating(x)
+    return exact_value(fit_columns(vander(x, int(deg) + 1), np.asarray(y), rcond, w), value)

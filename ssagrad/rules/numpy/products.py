@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ssagrad.rules.numpy.matrices import plainly, resized, this_call, value_of
+from ssagrad.rules.numpy.matrices import resized, this_call
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define, members, primitive
 from ssagrad.runtime.primitives import is_usual_length, scale, scale_matmul, unbroadcast
 
@@ -143,9 +144,9 @@ def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axi
     a = np.asarray(a) if axisa == -1 else np.moveaxis(np.asarray(a), axisa, -1)
     b = np.asarray(b) if axisb == -1 else np.moveaxis(np.asarray(b), axisb, -1)
     if not is_usual_length(a.shape[-1], 3) or not is_usual_length(b.shape[-1], 3):
-        planar = plainly(np.cross, a, b)  # for NumPy's warning or error
+        planar = plain(np.cross, a, b)  # for NumPy's warning or error
         if a.shape[-1] == b.shape[-1]:
-            return value_of(a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0], planar)
+            return exact_value(a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0], planar)
         a, b = resized(a, 3, -1), resized(b, 3, -1)
     return cross_3d(a, b) if axisc == -1 else np.moveaxis(cross_3d(a, b), -1, axisc)
 

@@ -79,7 +79,8 @@ def with_options(reduce: Callable[..., Any], neutral: Any) -> Callable[..., Any]
         initial: Any = None,
         where: Any = True,
     ) -> Any:
-        if is_foreign(a) and dtype is None and initial is None and where is True:
+        is_array = isinstance(a, np.ndarray) and a.dtype.kind in "biufc"
+        if not is_array and dtype is None and initial is None and where is True and is_foreign(a):
             return into(out, reduce_foreign(a, axis, keepdims=True) if keepdims else reduce_foreign(a, axis))
         a = np.asarray(a, dtype)
         if where is not True:

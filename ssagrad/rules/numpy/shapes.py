@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ssagrad.rules.numpy.options import plain
 from ssagrad.rules.registry import constant, define, members, primitive
-from ssagrad.runtime.primitives import scatter_add, unbroadcast
+from ssagrad.runtime.primitives import is_expected, scatter_add, unbroadcast
 
 
 def inverse_permutation(axes: Any) -> Any:
@@ -151,6 +151,14 @@ constant(squeezed_shape)
 
 @define(np.squeeze, *members("squeeze"))
 def squeeze(a: Any, axis: Any = None) -> Any:
+    a = a if np.isscalar(a) else np.asarray(a)
+    if axis is not None and np.ndim(a):
+        axes = normalize_axis_tuple(axis, a.ndim)
+        if not all([a.shape[k] == 1 for k in axes]):
+            raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
+        return a[(*[0 if k in axes else slice(None) for k in range(a.ndim)], ...)]
+    if np.ndim(a) in (1, 2) and is_expected(sum([int(extent == 1) for extent in a.shape]) == 1):
+        return a[0, ...] if a.ndim == 1 else a[0] if len(a) == 1 else a[:, 0]
     return np.reshape(a, squeezed_shape(np.shape(a), axis))
 
 
@@ -238,6 +246,6 @@ primitive(
     signature=lambda x, window_shape, axis=None: None,
     linear=True,
     view=True,
-    typed=False,
+    like=lambda x, window_shape, axis=None: x[(None,) * np.size(window_shape)].copy(),
     x=pull_windows,
 )

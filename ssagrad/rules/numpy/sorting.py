@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.numpy.options import into, plain, refused
+from ssagrad.rules.numpy.options import exact_value, into, plain, refused
 from ssagrad.rules.numpy.shapes import as_lanes
-from ssagrad.rules.python.builtins import exact_value
 from ssagrad.rules.registry import constant, define
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.numpy.options import plain, present
-from ssagrad.rules.python.builtins import exact_value
+from ssagrad.rules.numpy.options import exact_value, plain, present
 from ssagrad.rules.registry import define, elementwise
 
 
@@ -76,10 +75,17 @@ define_parts(np.modf, np.frexp, np.ldexp)
 define_parts(math.modf, math.frexp, math.ldexp)
 
 
+def largest_of(dtype: Any) -> Any:
+    return np.finfo(dtype).max
+
+
+constant(largest_of)
+
+
 def replace_non_finite(x: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
-    largest = np.finfo(x.dtype).max
-    result = np.where(np.isposinf(x), largest if posinf is None else posinf, np.where(np.isnan(x), nan, x))
-    return np.asarray(np.where(np.isneginf(x), -largest if neginf is None else neginf, result), x.dtype)
+    largest = largest_of(x.dtype)
+    result = np.where(x == np.inf, largest if posinf is None else posinf, np.where(np.isnan(x), nan, x))
+    return np.asarray(np.where(x == -np.inf, -largest if neginf is None else neginf, result), x.dtype)
 
 
 @define(np.nan_to_num)

@@ -16,11 +16,10 @@ from ssagrad.rules.numpy.matrices import (
     diagonal_mask,
     fold_hermitian,
     hermitian_from,
-    plainly,
     this_call,
-    value_of,
     with_diagonal,
 )
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define, primitive, refuse
 from ssagrad.runtime.primitives import scale, scale_matmul
 
@@ -80,8 +79,8 @@ def steadying(vectors: Any, row: int | None) -> Any:
     """A factor of one for each vector, whose derivative undoes any turn of the entry that is held real."""
     held = held_real(vectors, row)
     entries = np.sum(np.where(held, vectors, 0), -2, keepdims=True) + ~np.any(held, -2, keepdims=True)
-    turn = entries / plainly(np.copy, entries)
-    return value_of(np.abs(turn) / turn, np.ones_like(turn))
+    turn = entries / plain(np.copy, entries)
+    return exact_value(np.abs(turn) / turn, np.ones_like(turn))
 
 
 def eigh_of(a: Any, b: Any, w: Any, v: Any, lower: Any) -> tuple[Any, Any]:
@@ -120,7 +119,7 @@ def follow_eigh(a: Any, b: Any, result: Any, lower: Any) -> tuple[Any, Any]:
 
 @define(np.linalg.eigh)
 def eigh(a: Any, UPLO: str = "L") -> Any:
-    result = plainly(np.linalg.eigh, a, UPLO)
+    result = plain(np.linalg.eigh, a, UPLO)
     w, v = follow_eigh(np.asarray(a), None, result, UPLO in ("L", "l"))
     return type(result)(w, v)
 
@@ -141,7 +140,7 @@ def pull_eig(d: Any, y: Any) -> Any:
     return scale_matmul(scale_matmul(adjoint(np.linalg.inv(v)), core), adjoint(v))
 
 
-primitive(eig_of, signature=lambda a, w, v: None, typed=False, a=pull_eig)
+primitive(eig_of, signature=lambda a, w, v: None, a=pull_eig)
 
 
 def follow_eig(a: Any, result: Any) -> tuple[Any, Any]:
@@ -155,7 +154,7 @@ def follow_eig(a: Any, result: Any) -> tuple[Any, Any]:
 
 @define(np.linalg.eig)
 def eig(a: Any) -> Any:
-    result = plainly(np.linalg.eig, a)
+    result = plain(np.linalg.eig, a)
     w, v = follow_eig(np.asarray(a), result)
     return type(result)(w, v)
 
@@ -188,7 +187,7 @@ def pull_svd(d: Any, y: Any) -> Any:
 
 
 def singular_values_of(a: Any, s: Any) -> Any:
-    return s
+    return s.copy()
 
 
 def pull_singular_values(d: Any, a: Any) -> Any:
@@ -219,7 +218,7 @@ def follow_svd(a: Any, result: Any) -> tuple[Any, Any, Any]:
 def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
     if hermitian and compute_uv and np.iscomplexobj(a):
         return this_call(np.linalg.svd, a, full_matrices, compute_uv, hermitian)
-    result = plainly(np.linalg.svd, a, full_matrices, compute_uv, hermitian)
+    result = plain(np.linalg.svd, a, full_matrices, compute_uv, hermitian)
     a = hermitian_from(as_floating(a), True) if hermitian else as_floating(a)
     if not compute_uv:
         return singular_values_of(a, result)

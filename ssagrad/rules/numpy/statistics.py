@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ssagrad.rules.numpy.options import into, plain
+from ssagrad.rules.numpy.options import exact_value, into, plain
 from ssagrad.rules.numpy.reductions import count_along, squared_magnitude
 from ssagrad.rules.numpy.shapes import new_axes
-from ssagrad.rules.python.builtins import exact_value
 from ssagrad.rules.registry import constant, define, members
-from ssagrad.runtime.primitives import scatter_add
+from ssagrad.runtime.primitives import is_expected, scatter_add
 
 
 def mean_over(a: Any, axis: Any, keepdims: bool, where: Any, ddof: Any) -> Any:
@@ -115,6 +114,12 @@ def as_variables(m: Any, rowvar: bool) -> Any:
     return np.atleast_2d(m if rowvar else m.T)
 
 
+def unless_single(covariances: Any, m: Any, y: Any) -> Any:
+    """One variable gets a number, not a matrix."""
+    has_several = y is not None or np.ndim(m) == 2 and is_expected(len(covariances) != 1)
+    return covariances if has_several else covariances[0, 0, ...]
+
+
 @define(np.cov)
 def covariance(
     m: Any,
@@ -134,13 +139,13 @@ def covariance(
     ddof = (0 if bias else 1) if ddof is None else ddof
     if fweights is None and aweights is None:
         offsets = rows - np.mean(rows, 1, keepdims=True)
-        return np.squeeze(offsets @ offsets.T.conj() / max(rows.shape[1] - ddof, 0))
+        return unless_single(offsets @ offsets.T.conj() / max(rows.shape[1] - ddof, 0), m, y)
     plain(np.cov, rows[:1], ddof=0, fweights=fweights, aweights=aweights)  # raises if the weights are invalid
     reliability = 1.0 if aweights is None else np.asarray(aweights, float)
     weights = reliability if fweights is None else plain(np.array, fweights) * reliability
     offsets = rows - np.average(rows, 1, weights, keepdims=True)
     freedom = np.sum(weights) - ddof * np.sum(weights * reliability) / np.sum(weights)
-    return np.squeeze(offsets @ (offsets * weights).T.conj() / np.maximum(freedom, 0.0))
+    return unless_single(offsets @ (offsets * weights).T.conj() / np.maximum(freedom, 0.0), m, y)
 
 
 @define(np.corrcoef)

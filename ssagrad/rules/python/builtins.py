@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.registry import constant, define, elementwise, refuse
+from ssagrad.rules.numpy.options import exact_value
+from ssagrad.rules.registry import constant, define, refuse
 from ssagrad.runtime.attributes import annotate
 from ssagrad.runtime.binding import MISSING
 from ssagrad.runtime.structures import attributes_of, empty_like, is_record
@@ -30,20 +31,14 @@ def total(iterable: Any, /, start: Any = 0) -> Any:
 @define(math.fsum)
 def accurate_total(iterable: Any, /) -> Any:
     items = list(iterable)
-    return exact_value(float(sum(items)), constant_fsum(items))
+    return exact_value(float(sum(items)), constant_fsum(np.array(items, float)))
 
 
-def constant_fsum(items: list) -> float:
-    return math.fsum(items)
-
-
-def exact_value(rough: float, exact: float) -> float:
-    """`exact`, with the derivative of `rough`."""
-    return exact
+def constant_fsum(items: np.ndarray) -> float:
+    return math.fsum(items.tolist())
 
 
 constant(constant_fsum)
-elementwise(exact_value, rough=lambda: 1.0, exact=None)
 
 
 @define(math.prod)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from ssagrad.rules.numpy.matrices import adjoint, as_floating, plainly, this_call
+from ssagrad.rules.numpy.matrices import adjoint, as_floating, this_call
+from ssagrad.rules.numpy.options import plain
 from ssagrad.rules.registry import define, primitive
 
 
@@ -69,7 +70,7 @@ primitive(
 def solve_sylvester(a: Any, b: Any, q: Any) -> Any:
     if not np.ndim(a) == np.ndim(b) == np.ndim(q) == 2:
         return this_call(scipy.linalg.solve_sylvester, a, b, q)
-    return sylvester_of(as_floating(a), as_floating(b), q, plainly(scipy.linalg.solve_sylvester, a, b, q))
+    return sylvester_of(as_floating(a), as_floating(b), q, plain(scipy.linalg.solve_sylvester, a, b, q))
 
 
 @define(scipy.linalg.solve_continuous_lyapunov)
@@ -77,7 +78,7 @@ def solve_continuous_lyapunov(a: Any, q: Any) -> Any:
     if not np.ndim(a) == np.ndim(q) == 2:
         return this_call(scipy.linalg.solve_continuous_lyapunov, a, q)
     a = as_floating(a)
-    return sylvester_of(a, adjoint(a), q, plainly(scipy.linalg.solve_continuous_lyapunov, a, q))
+    return sylvester_of(a, adjoint(a), q, plain(scipy.linalg.solve_continuous_lyapunov, a, q))
 
 
 def stein_of(a: Any, q: Any, x: Any) -> Any:
@@ -101,7 +102,7 @@ primitive(stein_of, signature=lambda a, q, x: None, a=pull_stein_left, q=pull_st
 def solve_discrete_lyapunov(a: Any, q: Any, method: str | None = None) -> Any:
     if not np.ndim(a) == np.ndim(q) == 2:
         return this_call(scipy.linalg.solve_discrete_lyapunov, a, q, method)
-    return stein_of(as_floating(a), q, plainly(scipy.linalg.solve_discrete_lyapunov, a, q, method))
+    return stein_of(as_floating(a), q, plain(scipy.linalg.solve_discrete_lyapunov, a, q, method))
 
 
 def riccati_of(a: Any, b: Any, q: Any, r: Any, x: Any, discrete: bool) -> Any:
@@ -144,7 +145,7 @@ def define_riccati(solver: Any, discrete: bool) -> None:
     @define(solver)
     def solve_riccati(a: Any, b: Any, q: Any, r: Any, *, balanced: bool = True) -> Any:
         matrices = [np.asarray(matrix)[(None,) * (2 - np.ndim(matrix))] for matrix in (a, b, q, r)]
-        x = plainly(solver, a, b, q, r, balanced=balanced)
+        x = plain(solver, a, b, q, r, balanced=balanced)
         if x.ndim != 2 or np.iscomplexobj(x):
             return this_call(solver, a, b, q, r, balanced=balanced)
         return riccati_of(matrices[0], matrices[1], matrices[2], matrices[3], x, discrete)
@@ -163,4 +164,4 @@ primitive(square_root_of, signature=lambda a, root: None, a=lambda d, y: pull_sy
 
 @define(scipy.linalg.sqrtm)
 def sqrtm(A: Any) -> Any:
-    return square_root_of(A, plainly(scipy.linalg.sqrtm, A)) if np.ndim(A) == 2 else this_call(scipy.linalg.sqrtm, A)
+    return square_root_of(A, plain(scipy.linalg.sqrtm, A)) if np.ndim(A) == 2 else this_call(scipy.linalg.sqrtm, A)

@@ -12,10 +12,10 @@ from ssagrad.rules.numpy.matrices import (
     diagonal_mask,
     half_triangle,
     hermitian_from,
-    plainly,
     this_call,
     triangle,
 )
+from ssagrad.rules.numpy.options import plain
 from ssagrad.rules.registry import constant, define, primitive
 from ssagrad.runtime.primitives import scale, scale_matmul, unbroadcast
 
@@ -42,11 +42,11 @@ def structured(a: Any, assume_a: str | None, lower: Any) -> Any:
 
 
 def solution_of(a: Any, b: Any, x: Any) -> Any:
-    return x
+    return x.copy()
 
 
 def inverse_of(a: Any, inverse: Any) -> Any:
-    return inverse
+    return inverse.copy()
 
 
 primitive(solution_of, signature=lambda a, b, x: None, a=pull_solve_left, b=pull_solve_right)
@@ -68,13 +68,13 @@ def solve(
     options = {"lower": lower, "check_finite": check_finite, "assume_a": assume_a, "transposed": transposed}
     if a.ndim < 2 or b.ndim == 0 or b.shape[-min(b.ndim, 2)] != a.shape[-1]:
         return this_call(scipy.linalg.solve, a, b, **options)
-    x, matrix = plainly(scipy.linalg.solve, a, b, **options), structured(a, assume_a, lower)
+    x, matrix = plain(scipy.linalg.solve, a, b, **options), structured(a, assume_a, lower)
     return solution_of(matrix.mT if transposed else matrix, b, x)
 
 
 @define(scipy.linalg.inv)
 def inv(a: Any, overwrite_a: bool = False, check_finite: bool = True, **options: Any) -> Any:
-    inverse = plainly(scipy.linalg.inv, a, False, check_finite, **options)
+    inverse = plain(scipy.linalg.inv, a, False, check_finite, **options)
     return inverse_of(structured(as_floating(a), options.get("assume_a"), options.get("lower", False)), inverse)
 
 
@@ -150,7 +150,7 @@ def transposed_band(ab: Any, above: int) -> Any:
 
 
 def banded_solution_of(ab: Any, b: Any, above: int, x: Any) -> Any:
-    return x
+    return x.copy()
 
 
 def pull_banded_right(d: Any, ab: Any, above: int) -> Any:
@@ -172,7 +172,7 @@ def solve_banded(
 ) -> Any:
     if np.ndim(ab) != 2 or np.ndim(b) > 2:
         return this_call(scipy.linalg.solve_banded, l_and_u, ab, b, check_finite=check_finite)
-    x = plainly(scipy.linalg.solve_banded, l_and_u, ab, b, check_finite=check_finite)
+    x = plain(scipy.linalg.solve_banded, l_and_u, ab, b, check_finite=check_finite)
     return banded_solution_of(as_floating(ab), b, l_and_u[1], x)
 
 
@@ -187,7 +187,7 @@ def solveh_banded(
 ) -> Any:
     if np.ndim(ab) != 2 or np.ndim(b) > 2:
         return this_call(scipy.linalg.solveh_banded, ab, b, lower=lower, check_finite=check_finite)
-    x, ab = plainly(scipy.linalg.solveh_banded, ab, b, lower=lower, check_finite=check_finite), as_floating(ab)
+    x, ab = plain(scipy.linalg.solveh_banded, ab, b, lower=lower, check_finite=check_finite), as_floating(ab)
     width = len(ab) - 1
     mirrored = transposed_band(ab, 0 if lower else width).conj()
     top, bottom = (mirrored, ab) if lower else (ab, mirrored)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import constant
 from ssagrad.rules.solvers.probe import probes
-from ssagrad.rules.solvers.results import detached, with_value
+from ssagrad.rules.solvers.results import detached
 from ssagrad.runtime.drivers import vjp
 from ssagrad.runtime.errors import UnsupportedError
 
@@ -59,5 +60,5 @@ def follow_root(residual: Any, root: Any, tolerance: float = 1e-3) -> Any:
     x = detached(root)
     # Each Newton step with the Jacobian held fixed makes one more order of derivatives exact.
     for _ in found:
-        x = with_value(x - correction(inverse, residual(+x), np.shape(root)), root)
+        x = exact_value(x - correction(inverse, residual(+x), np.shape(root)), root)
     return x

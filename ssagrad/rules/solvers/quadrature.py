@@ -8,9 +8,9 @@ import numpy as np
 from scipy.integrate import quad_vec
 from scipy.special import roots_legendre
 
+from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import constant
 from ssagrad.rules.solvers.probe import Probe, Sample, has_moving_jump, probes, sample
-from ssagrad.rules.solvers.results import with_value
 
 NODES, WEIGHTS = roots_legendre(15)
 
@@ -88,4 +88,4 @@ def follow_integral(function: Any, edges: list, value: float, error: float, tole
         for u, weight in plan[0]:
             total += sign * weight * integrand(u)
         expected, size = expected + sign * plan[1], size + plan[2]
-    return with_value(total, value) if abs(expected - value) <= 10.0 * error + 1e-4 * size else value
+    return exact_value(total, value) if abs(expected - value) <= 10.0 * error + 1e-4 * size else value

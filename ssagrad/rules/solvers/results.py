@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.python.builtins import exact_value
 from ssagrad.rules.registry import constant, refuse
 
 
@@ -26,11 +25,6 @@ def detached(x: Any) -> Any:
 
 
 constant(detached, pure=False)
-
-
-def with_value(rough: Any, exact: Any) -> Any:
-    """A copy of `exact` that has the derivatives of `rough`."""
-    return exact_value(rough, detached(exact))
 
 
 def as_arguments(args: Any) -> tuple:

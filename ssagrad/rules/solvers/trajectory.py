@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.integrate import DOP853, RK45, Radau, solve_ivp
 
+from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import constant, refuse
 from ssagrad.rules.solvers.implicit import follow_root
 from ssagrad.rules.solvers.probe import Probe, Sample, has_moving_jump, probes, sample
-from ssagrad.rules.solvers.results import detached, with_value
+from ssagrad.rules.solvers.results import detached
 
 # Radau IIA is collocation at these nodes: its matrix integrates each power of t exactly.
 RADAU_NODES = np.array([0.4 - 0.1 * np.sqrt(6.0), 0.4 + 0.1 * np.sqrt(6.0), 1.0])
@@ -135,4 +136,4 @@ def follow_trajectory(rates: Any, y0: Any, times: Any, states: Any, settings: Se
             else:
                 y = implicit_step(rates, y, step)
         rows.append(explicit_step(rates, tableau, fixed[k], y, times[k] - fixed[k]) if shifts else y)
-    return with_value(np.array(rows), states)
+    return exact_value(np.array(rows), states)

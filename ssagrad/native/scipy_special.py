@@ -12,6 +12,7 @@ from ssagrad.native.scalars import NAMESAKES
 NAMESAKES.update({sp.erf: math.erf, sp.erfc: math.erfc, sp.gammaln: math.lgamma})
 
 defines(sp.expit)(lambda x: 1.0 / (1.0 + np.exp(-1.0 * x)))
+defines(sp.log_expit)(lambda x: np.minimum(x, 0.0) - np.log1p(np.exp(-np.abs(1.0 * x))))
 defines(sp.ndtr)(lambda x: 0.5 * sp.erfc(-math.sqrt(0.5) * x))
 defines(sp.xlogy)(lambda x, y: np.where((x == 0) & (y == y), 0.0, x * np.log(y)))
 
