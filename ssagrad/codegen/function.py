@@ -247,6 +247,9 @@ class FunctionWriter:
             return self.module.reference(np.errstate)
         if prim is np.transpose and (len(args) == 1 or is_constant(op.args[1], None)):
             return syntax.attribute(args[0], "T")
+        if prim in (np.conjugate, np.real) and op.derived and isinstance(op.args[0].type, Scalar):
+            own = syntax.attribute(args[0], prim.__name__)
+            return own if prim is np.real else syntax.call(own, [])
         is_method = type(prim) is types.MethodDescriptorType or prim in METHODS
         if is_method and op.args and isinstance(op.args[0].type, Array):
             return syntax.call(syntax.attribute(args[0], prim.__name__), args[1:], op.keywords)

@@ -14,7 +14,7 @@ from ssagrad.rules.numpy.creation import from_nested
 from ssagrad.runtime import containers, intrinsics, iterators, primitives
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.columns import columns_in
-from ssagrad.specialize.control import Unreachable
+from ssagrad.specialize.control import Raises, Unreachable
 from ssagrad.specialize.rows import append_row, as_rows, filled_rows, is_growing, new_rows, read_row
 from ssagrad.specialize.static import (
     MOST_ITEMS,
@@ -170,7 +170,12 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
         return spec.residual(operator.getitem, [owner, index])
     if isinstance(owner, Record) and owner.cls is dict:
         is_computed = isinstance(index, Value) and is_integer(index) and index not in spec.guards.inputs
-        return look_up(spec, spec.parts(owner), index) if is_computed else spec.load(owner, spec.constant(index))
+        if is_computed:
+            return look_up(spec, spec.parts(owner), index)
+        key = spec.constant(index)
+        if key not in getattr(owner.source, "example", ()) and not spec.holds(owner, key):
+            raise Raises(KeyError(key), spec.region)
+        return spec.load(owner, key)
     items = spec.elements(owner)
     if items is None:
         return special(spec, owner, "__getitem__", index)
@@ -233,6 +238,8 @@ def append(spec: Specialiser, _: Any, owner: Static, item: Static) -> Static:
 
 @handles(from_nested)
 def as_array(spec: Specialiser, _: Any, value: Static) -> Static:
+    if isinstance(bounds := as_items(value), Items) and bounds.cls is range:
+        return spec.residual(np.arange, bounds.items)
     value = as_rows(spec, value) or value
     if not is_growing(spec, value):
         return NotImplemented

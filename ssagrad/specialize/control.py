@@ -38,6 +38,14 @@ class Uncovered(Untypable):
     """A call that no rule covers. In a branch, the bet is that it is not reached."""
 
 
+class Raises(Untypable):
+    """An error that is sure to be raised in a region. A `try` in that same region can be followed into its handler."""
+
+    def __init__(self, error: Exception, region: Region) -> None:
+        super().__init__(f"{error!r} is raised")
+        self.error, self.region = error, region
+
+
 class Grows(Untypable):
     def __init__(self, record: Record) -> None:
         super().__init__(f"a {record.cls.__name__} grows or shrinks in a loop or a branch")

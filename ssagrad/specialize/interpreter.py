@@ -14,7 +14,7 @@ from ssagrad.ir.types import Array
 from ssagrad.runtime.binding import MISSING, bind, class_attribute
 from ssagrad.runtime.units import raises_on_float_errors
 from ssagrad.specialize.columns import columns_in
-from ssagrad.specialize.control import Unreachable
+from ssagrad.specialize.control import Raises, Unreachable
 from ssagrad.specialize.guards import Guards
 from ssagrad.specialize.iteration import Iteration
 from ssagrad.specialize.rows import is_growing
@@ -90,7 +90,7 @@ class Interpreter(Iteration):
                 self.add(Form.RAISE, args)
                 raise Unreachable
             case Form.TRY:
-                return self.without_handler(op, frame)
+                return self.attempt(op, frame)
             case Form.YIELD if frame.consumer:
                 frame.consumer(args[0])
                 return [NONE]
@@ -100,13 +100,18 @@ class Interpreter(Iteration):
             return [self.call(args[0], args[1:], op.keywords)]
         return [self.call(Const(op.prim), args)]
 
-    def without_handler(self, op: Op, frame: Frame) -> list[Static]:
-        """The bet is that nothing is raised. None is needed where a `with` only keeps NumPy quiet."""
+    def attempt(self, op: Op, frame: Frame) -> list[Static]:
+        """The bet is that nothing is raised at run time. None is needed where a `with` only keeps NumPy quiet."""
         if self.catches:
             self.bet("an exception may be caught")
             if self.guards.ask(self.guards.known(raises_on_float_errors, ""), "{0}()"):
                 raise Untypable("NumPy is asked to report errors")
-        return self.run(op.regions[0], [], frame)
+        try:
+            return self.run(op.regions[0], [], frame)
+        except Raises as raised:
+            if raised.region is not self.region:
+                raise
+            return self.run(op.regions[1], [Const(raised.error)], frame)
 
     def while_loop(self, op: Op, initial: list[Static], frame: Frame, names: list[str]) -> list[Static]:
         def body(_: Value, carried: list[Static]) -> list[Static]:

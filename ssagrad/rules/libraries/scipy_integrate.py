@@ -62,6 +62,7 @@ def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
     total = np.sum(under_parabola(*pairs, before, after) + under_parabola(*pairs[::-1], after, before), -1)
     if count % 2:
         return total
+    widths = np.asarray(widths[..., -2:], float)
     return total + under_parabola(
         samples[..., -3], samples[..., -2], samples[..., -1], widths[..., -2], widths[..., -1]
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ssagrad.rules.numpy.options import exact_value, plain, present
-from ssagrad.rules.registry import define, elementwise
+from ssagrad.rules.registry import constant, define, elementwise
 
 
 def digamma(x: Any) -> Any:
