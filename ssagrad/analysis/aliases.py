@@ -43,7 +43,8 @@ class Aliases:
         self.writes: dict[Any, list[Op]] = defaultdict(list)
         self.starts: dict[Op, tuple[int, ...]] = {}  # of each loop around an operation, and then its own
         self.births: dict[Operand, int] = {}
-        self.number(region, ())
+        if any(op.prim in WRITES for op in ops):  # or the order does not matter
+            self.number(region, ())
         self.last_write: dict[Any, float] = {}
         for op in ops:
             if op.prim in WRITES:

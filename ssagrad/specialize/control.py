@@ -1,8 +1,10 @@
 """Branches and loops. Where paths meet, the numbers in which they differ get phi nodes, however deep they lie."""
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ssagrad.analysis.emitter import range_bounds
 from ssagrad.analysis.inference import Untypable, join_all
 from ssagrad.ir import types
 from ssagrad.ir.nodes import FALSE, TRUE, UNDEFINED, Const, Form, Operand, Region, Value
@@ -19,14 +21,17 @@ from ssagrad.specialize.static import (
     Static,
     as_items,
     as_optional,
+    is_array,
     is_container,
     is_none,
     is_number,
     is_optional,
+    is_scalar,
     same,
 )
 
 State = tuple[list[Static], Heap]  # variables and memory at the end of a path
+Trip = Callable[[Operand, list[Static]], list[Static]]  # (index, carried) -> (stop, *carried)
 MOST_ROUNDS = 8
 
 
@@ -61,6 +66,7 @@ class Join:
         self.operands: list[list[Operand]] = []
         self.outline: list[Any] = []  # equal between two joins of the same form
         self.copies: dict[tuple, Record] = {}
+        self.number_becomes_array = False
         self.heap: Heap = {}
         columns = list(zip(*(values for values, _ in states)))
         self.values = [self.join(sides, name) for sides, name in zip(columns, [*names, *[""] * len(columns)])]
@@ -104,6 +110,7 @@ class Join:
             self.phis.append(Value(name, type_))
             self.operands.append(list(sides))
             return self.phis[-1]
+        self.number_becomes_array |= is_scalar(sides[0]) and is_array(sides[-1])
         if any(is_none(side) or is_optional(side) for side in given):
             sides = [as_optional(side) for side in sides]
         return self.join_structures([as_items(side) for side in sides], name)
@@ -230,16 +237,18 @@ class Control(Outside):
 
     def repeat(
         self,
-        iterable: Operand | None,
+        bounds: Sequence[Operand] | None,
         initial: list[Static],
-        body: Callable[[Value, list[Static]], list[Static]],
+        body: Trip,
         names: Sequence[str] = (),
+        may_peel: bool = True,
     ) -> list[Static]:
-        """A loop over a range, or without end. `body` gives whether to stop, then the carried values.
+        """A loop over `range(*bounds)`, or without end. `body` gives whether to stop, then the carried values.
 
         The body is specialised again until the state at its end has the form of that at its start.
         """
-        states, loc = [(initial, self.heap)], self.loc
+        states, loc, restore = [(initial, self.heap)], self.loc, self.restore_point()
+        iterable = None if bounds is None else self.emit(range, *bounds, type=types.RANGE)
         start = Join(self, states, names)
         for _ in range(MOST_ROUNDS):
             index, self.heap = Value("", types.INT), dict(start.heap)
@@ -251,6 +260,9 @@ class Control(Outside):
             self.loc = loc
             states.append((following, self.heap))
             end = Join(self, states, names)
+            if end.number_becomes_array and bounds and may_peel and not self.guards.exporting and not self.derived:
+                restore()
+                return self.peel(bounds, initial, body, names)
             if end.outline == start.outline:
                 break
             start = end
@@ -265,3 +277,12 @@ class Control(Outside):
             self.add(Form.FOR, [iterable, *args], end.phis, [region])
         self.heap = end.heap
         return end.values
+
+    def peel(self, bounds: Sequence[Operand], initial: list[Static], body: Trip, names: Sequence[str]) -> list[Static]:
+        """Write out the first trip, on the bet that there is one. A sum of arrays often starts as the number 0."""
+        start, stop, step = range_bounds(bounds)
+        self.count_on(self.apply(operator.gt, *(self.apply(operator.mul, end, step) for end in (stop, start))), True)
+        stops, *carried = body(start, initial)
+        if not isinstance(stops, Const) or stops.value:
+            raise Untypable("a number becomes an array in a loop that may stop early")
+        return self.repeat([self.apply(operator.add, start, step), stop, step], carried, body, names, False)

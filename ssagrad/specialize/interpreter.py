@@ -114,7 +114,7 @@ class Interpreter(Iteration):
             return self.run(op.regions[1], [Const(raised.error)], frame)
 
     def while_loop(self, op: Op, initial: list[Static], frame: Frame, names: list[str]) -> list[Static]:
-        def body(_: Value, carried: list[Static]) -> list[Static]:
+        def body(_: Operand, carried: list[Static]) -> list[Static]:
             return self.trip(op, carried, frame)
 
         return self.allowing_growth(lambda: self.repeat(None, initial, body, names))

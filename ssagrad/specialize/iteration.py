@@ -148,7 +148,7 @@ class Iteration(Control):
             bounds = (stop,) if number(start) == 0 else (start, stop)
 
         def loop() -> list[Static]:
-            return self.repeat(self.emit(range, *bounds, type=ir_types.RANGE), initial, body, names)
+            return self.repeat(bounds, initial, body, names)
 
         if not isinstance(steps, Const) or len(steps.value) > (MOST_ITEMS if unroll else MOST_UNROLLED):
             return self.allowing_growth(loop)
@@ -159,14 +159,13 @@ class Iteration(Control):
     def iterate_indexed(
         self, source: Indexed, initial: list[Static], body: Body, names: Sequence[str], unroll: bool
     ) -> list[Static]:
-        def trip(position: Value, carried: list[Static]) -> list[Static]:
+        def trip(position: Operand, carried: list[Static]) -> list[Static]:
             following = body(source.item(position), carried)
             self.require_unchanged(source)
             return following
 
         def loop() -> list[Static]:
-            steps = self.emit(range, source.length, type=ir_types.RANGE)
-            return self.allowing_growth(lambda: self.repeat(steps, initial, trip, names))
+            return self.allowing_growth(lambda: self.repeat([source.length], initial, trip, names))
 
         if number(source.length) not in range(MOST_ITEMS + 1) and source.most is None:
             return loop()
