@@ -5,7 +5,7 @@ import operator
 import types
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,14 +25,23 @@ MOST_REPEATED = 8  # results of a region whose ending is printed once for each b
 METHODS = {np.sum, np.max, np.min, np.cumsum, np.reshape, np.transpose, np.ravel, np.all, np.any}
 
 
+class Pending(NamedTuple):
+    """A temporary that may yet become part of an expression."""
+
+    node: Node
+    loc: Location | None
+    size: int
+    is_ordered: bool  # some part of it may raise or has an effect
+
+
 class FunctionWriter:
     def __init__(self, module: Module, function: Function, names: dict[Function, str]) -> None:
         self.module, self.function, self.functions = module, function, names
         self.variables = Variables(function.body)
         self.uses = Counter(function.body.used())
         self.names: dict[Value, str] = {}
-        self.pending: dict[Value, tuple[Node, Op, int]] = {}  # temporaries that may yet become part of an expression
-        self.size = 0  # of the expression being built
+        self.pending: dict[Value, Pending] = {}
+        self.size, self.is_ordered = 0, False  # of the expression being built
         self.indent = 1
         self.noted: Location | None = None
         self.namer = Namer(self.global_names())
@@ -61,25 +70,25 @@ class FunctionWriter:
         return [syntax.name(self.variable(value)) for value in values]
 
     def take(self, operands: Sequence[Operand]) -> list[Node]:
-        """Expressions for operands. A pending temporary moves into its use unless that reorders the user's work."""
+        """Expressions for operands. A pending temporary moves into its use unless that reorders any effects."""
         taken = [each for each in operands if isinstance(each, Value) and each in self.pending]
-        ordered = [value for value, (_, op, _) in self.pending.items() if not op.derived]
-        users = [value for value in taken if not self.pending[value][1].derived]
-        self.size = 1 + sum(self.pending[value][2] for value in taken)
+        ordered = [value for value, each in self.pending.items() if each.is_ordered]
+        users = [value for value in taken if self.pending[value].is_ordered]
+        self.size, self.is_ordered = 1 + sum(self.pending[value].size for value in taken), bool(users)
         if users != ordered[len(ordered) - len(users) :] or self.size > MOST_OPERATIONS:
             self.flush()
-            self.size = 1
+            self.size, self.is_ordered = 1, False
         return [self.expression(each) for each in operands]
 
     def expression(self, operand: Operand) -> Node:
         if isinstance(operand, Const):
             return syntax.literal(None) if isinstance(operand.value, Slot) else self.module.constant(operand.value)
-        return self.pending.pop(operand)[0] if operand in self.pending else syntax.name(self.variable(operand))
+        return self.pending.pop(operand).node if operand in self.pending else syntax.name(self.variable(operand))
 
     def flush(self) -> None:
         pending, self.pending = self.pending, {}
-        for value, (node, op, _) in pending.items():
-            self.line(syntax.assign(self.targets([value]), node), op.loc)
+        for value, each in pending.items():
+            self.line(syntax.assign(self.targets([value]), each.node), each.loc)
 
     def line(self, statement: Node | str, loc: Location | None = None) -> None:
         self.flush()
@@ -206,7 +215,7 @@ class FunctionWriter:
         if isinstance(node, ast.stmt):
             return self.line(node, op.loc)
         if len(op.results) == 1 and self.is_temporary(op):
-            self.pending[op.result] = node, op, self.size
+            self.pending[op.result] = Pending(node, op.loc, self.size, self.is_ordered or not op.derived)
             return
         targets = self.targets(op.results) if any(self.uses[result] for result in op.results) else []
         updates_itself = targets and isinstance(node, ast.BinOp) and getattr(node.left, "id", None) == targets[0].id

@@ -59,6 +59,7 @@ class Lowering(Tapes):
     def temporaries(self) -> Iterator[None]:
         """Free what is allocated inside, unless some of it has to last."""
         mark, allocations, lasts = self.emit(operator.getitem, self.stack(), 0, type=INT), self.allocations, self.lasts
+        self.region.ops[-1].derived = False  # it must be read before anything is taken
         yield
         if self.allocations > allocations and self.lasts == lasts:
             self.add(operator.setitem, [self.stack(), 0, mark])

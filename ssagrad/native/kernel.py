@@ -22,10 +22,7 @@ from ssagrad.native.fusion import fuse_loops
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, TooLarge, is_narrow, machine_type
 from ssagrad.runtime import intrinsics
 
-EFFECTS = {
-    operator.setitem, support.require, support.assume, support.expect_finite,
-    support.take, support.give_back, support.fortran, support.eliminate,
-}  # fmt: skip
+EFFECTS = {operator.setitem, support.require, support.assume, support.expect_finite, *support.STATEFUL}
 ANY_EXTENT = -1
 MOST_OPERATIONS = 12_000  # Numba's time grows faster than a kernel does
 

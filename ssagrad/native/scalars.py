@@ -106,6 +106,7 @@ class Scalars(Builder):
 
     def add(self, prim: Any, args: Any, results: Any = (), regions: Any = (), keywords: tuple[str, ...] = ()) -> Op:
         op = super().add(prim, args, results, regions, keywords)
+        op.derived = prim not in support.STATEFUL  # so that it is printed in its place
         self.levels.update(dict.fromkeys(op.results, len(self.scopes) - 1))
         return op
 

@@ -177,3 +177,6 @@ def fortran(typing: Any, routine: Any, arguments: Any) -> Any:
         return builder.load(last)
 
     return types.int64(types.int64, types.Tuple([types.unliteral(each) for each in arguments])), generate
+
+
+STATEFUL = (take, give_back, fortran, eliminate)

@@ -289,3 +289,13 @@ def test_an_opaque_object_may_not_write_to_an_array_that_it_kept():
 
     with pytest.raises(ssagrad.UnsupportedError, match="wrote to an array"):
         ssagrad.grad(function)(X)
+
+
+def test_a_native_tape_is_read_back_in_order():
+    def function(a, count):
+        b = np.ones(a.shape)
+        for k in reversed(range(count)):
+            b *= np.cos(a[k % 2])
+        return b.sum()
+
+    check(function, np.linspace(0.1, 1.0, 14).reshape(2, 7), 3, backend="native")
