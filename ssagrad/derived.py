@@ -121,6 +121,8 @@ class Derived:
                 guards = Guards(Module())
                 frugal = self.compile(guards, args, kwargs, frugal=True)
                 inputs = [source.example for source in guards.inputs.values()]
+                if hasattr(frugal, "kernel"):
+                    frugal.kernel.meter.meets_nans = enter.kernel.meter.meets_nans
                 if hasattr(frugal, "kernel") and frugal.kernel.go_native(inputs):
                     self.entries[self.entries.index(enter)] = frugal
                 else:

@@ -17,7 +17,7 @@ from ssagrad.runtime import intrinsics
 from ssagrad.runtime.units import attempt
 
 HOT = 100_000  # microseconds of estimated work in Python, after which "auto" compiles
-USUAL_OPERATIONS = 400  # a longer function takes longer to compile, and waits in proportion
+USUAL_OPERATIONS = 400  # a longer function takes longer to compile, and so waits longer
 DISPATCH_PENALTY = 30  # how much slower an operation is in untyped code
 
 
@@ -30,9 +30,10 @@ class Meter:
         self.can_gain = backend != "python" and (
             has_loop or not needs_loop and any(isinstance(arg.type, Array) for op in ops for arg in op.args)
         )
-        self.due = 0 if backend == "native" else HOT * max(1, len(ops) / USUAL_OPERATIONS)
+        self.due = 0 if backend == "native" else HOT * max(1, len(ops) / USUAL_OPERATIONS) ** 2
         self.function, self.work = function, 0.0
         self.last: tuple[Any, float] = None, 0.0
+        self.meets_nans = False  # so that speculating is of no use
         self.obstacle: Any = None  # why there is no native form
 
     def is_hot(self, inputs: Sequence[Any]) -> bool:
@@ -48,7 +49,7 @@ class Meter:
         from ssagrad.native.driver import NativeFunction, obstacles  # only now, since Numba is slow to import
 
         try:
-            return NativeFunction(self.function, fallback, inputs).run
+            return NativeFunction(self.function, fallback, inputs, self.meets_nans).run
         except obstacles() as obstacle:
             self.obstacle = obstacle.with_traceback(None)
             return None
@@ -94,7 +95,8 @@ class Kernel:
             if results is not None:
                 return results
         results = attempt(self.careful, self.written, *inputs) if self.may_decline else self.careful(*inputs)
-        self.speculates &= results is None  # it was a NaN, which is likely to come again
+        if self.speculates and results is not None:  # it was a NaN, which is likely to come again
+            self.speculates, self.meter.meets_nans = False, True
         return results
 
     def run_anyhow(self, *inputs: Any) -> Any:

@@ -15,9 +15,9 @@ from ssagrad.codegen import syntax
 from ssagrad.codegen.module import Module
 from ssagrad.derived import Derived, Gradient
 from ssagrad.exporting import examples
-from ssagrad.exporting.linker import Linker
+from ssagrad.exporting.linker import Linker, NeedsImport
 from ssagrad.exporting.typed import typed_lines, write_kernels
-from ssagrad.exporting.untyped import rehearse
+from ssagrad.exporting.untyped import rehearse, undoing_writes
 from ssagrad.frontend.lower import lower
 from ssagrad.frontend.source import NoSource
 from ssagrad.runtime import drivers
@@ -171,7 +171,11 @@ class FunctionExporter:
     def prepare_untyped(self) -> None:
         function = self.derived.function
         if self.is_given:
-            self.needed = rehearse(function, (*self.args, *self.kwargs.values()), tuple(self.kwargs), self.positions())
+            args = *self.args, *self.kwargs.values()
+            with undoing_writes(function) as written:
+                self.needed = rehearse(function, args, tuple(self.kwargs), self.positions())
+            if written and self.linker.user_modules is None:
+                raise NeedsImport("it writes to a global")
         elif hasattr(function, "__code__"):
             try:
                 lower(function.__code__, function.__globals__)

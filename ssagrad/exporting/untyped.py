@@ -8,7 +8,7 @@ import sys
 import types
 import warnings
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,11 @@ from ssagrad.runtime import drivers, intrinsics
 from ssagrad.runtime.entries import Entry
 from ssagrad.runtime.exported import FixedProgram, code_place
 from ssagrad.runtime.headroom import Headroom
+from ssagrad.runtime.memory import same_contents
 from ssagrad.runtime.opaque import referenced_names
 from ssagrad.runtime.origins import is_library_function, is_library_module, is_own_module
 from ssagrad.runtime.procedure import Procedure
-from ssagrad.runtime.structures import is_record, parts_of
+from ssagrad.runtime.structures import are_same, is_record, parts_of
 
 BUILT_IN_CLASSES = (np.ndarray, np.float64, np.complex128, float, complex, int, list, tuple, dict, deque)
 # What the run time calls on its own.
@@ -76,6 +77,26 @@ def rehearse(function: Any, args: Sequence[Any], names: tuple[str, ...], positio
     finally:
         np.random.set_state(stream)
     return list(recorder.seen.values())
+
+
+@contextlib.contextmanager
+def undoing_writes(function: Any) -> Iterator[list[Any]]:
+    """Restore the arrays, lists and dicts that `function` can reach. Those that had changed are listed afterwards."""
+    reach, written = Reach(), list[Any]()
+    reach.add(function)
+    before = [(value, value.copy()) for value in reach.seen.values() if type(value) in (np.ndarray, list, dict)]
+    try:
+        yield written
+    finally:
+        for value, original in before:
+            if type(value) is np.ndarray and not same_contents(value, original):
+                value[...] = original
+            elif type(value) is np.ndarray or are_same(parts_of(value) or {}, parts_of(original) or {}):
+                continue
+            else:
+                value.clear()
+                value.extend(original) if type(value) is list else value.update(original)
+            written.append(value)
 
 
 class Reach:

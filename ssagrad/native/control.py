@@ -23,6 +23,10 @@ from ssagrad.optimize.simplify import operand_key
 from ssagrad.runtime import intrinsics
 
 
+def works_on_arrays(op: Op) -> bool:
+    return op.is_loop or not is_view(op) and any(isinstance(result.type, Array) for result in op.results)
+
+
 class Lowering(Tapes):
     def __init__(self, body: Region, cautious: bool) -> None:
         super().__init__(body, cautious)
@@ -153,7 +157,9 @@ class Lowering(Tapes):
             parts = iter(params)
             for carrier in carriers:
                 self.bind(carrier.target, carrier.current(parts))
+            is_tight, self.is_tight = self.is_tight, not any(map(works_on_arrays, source.walk()))
             ends, *following = self.run(source)
+            self.is_tight = is_tight
             region.results = [
                 self.condition(ends),
                 *(part for each, value in zip(carriers, following) for part in each.leaving(value)),

@@ -24,10 +24,12 @@ def obstacles() -> tuple[type[Exception], ...]:
 class NativeFunction:
     """`run(*inputs)` gives the results, from `fallback` whenever native code cannot vouch for them."""
 
-    def __init__(self, function: Function, fallback: Callable[..., Any], example: Sequence[Any]) -> None:
+    def __init__(
+        self, function: Function, fallback: Callable[..., Any], example: Sequence[Any], meets_nans: bool
+    ) -> None:
         """Raises `NotNative` if the function has no native form."""
         self.function, self.fallback = function, fallback
-        self.careful, self.cautious = not needs_care(function), False
+        self.careful, self.cautious = meets_nans or not needs_care(function), False
         self.kernels: dict[tuple, Callable[..., tuple]] = {}
         self.lock = threading.Lock()
         self.current = self.kernel(example)

@@ -38,6 +38,7 @@ def plain_index(item: Any) -> Any:
 
 class Indexing(Arrays):
     cautious = False  # whether to allow for indices that turn out negative and for shapes that change in loops
+    is_tight = False  # whether the loop being lowered is an innermost one over numbers, where every test counts
     lasting = False  # whether the result being made must outlive the present trip of its loop
     is_complete = True  # whether nothing writes to that result afterwards
     destination: Any = None  # gives memory for that result if it has a place waiting for it
@@ -55,7 +56,12 @@ class Indexing(Arrays):
     def subscript(self, position: Operand, extent: Operand) -> Operand:
         position = self.cast(position, INT)
         lowest = self.lowest(position)
-        if lowest is not None and lowest < 0 or lowest is None and (self.cautious or self.is_derived):
+        if (
+            lowest is not None
+            and lowest < 0
+            or lowest is None
+            and (self.cautious or self.is_derived or not self.is_tight)
+        ):
             position, lowest = (
                 self.choose(self.test(operator.lt, position, 0), self.plus(position, extent), position),
                 None,

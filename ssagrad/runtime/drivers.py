@@ -10,7 +10,7 @@ from ssagrad.runtime.forward import Forward, tangent_for
 from ssagrad.runtime.memory import is_numeric, overlap, owner_of, same_contents
 from ssagrad.runtime.opaque import contents
 from ssagrad.runtime.reverse import cotangent_in
-from ssagrad.runtime.structures import Layout, like, zero_like
+from ssagrad.runtime.structures import Layout, are_same, like, zero_like
 from ssagrad.runtime.sweep import Pair, Poison, Sweep
 
 
@@ -56,8 +56,7 @@ class Watch:
             if type(value) is np.ndarray:
                 unchanged = same_contents(value, before)
             else:
-                after = contents(value) or {}
-                unchanged = after.keys() == before.keys() and all(after[name] is before[name] for name in before)
+                unchanged = are_same(contents(value) or {}, before)
             if not unchanged:
                 raise refusal(
                     definition_site(self.function),

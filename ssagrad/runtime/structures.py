@@ -49,6 +49,11 @@ def parts_of(value: Any) -> dict[Any, Any] | None:
     return attributes_of(value) if is_record(value) else None
 
 
+def are_same(first: dict[Any, Any], second: dict[Any, Any]) -> bool:
+    """Whether two sets of parts are the very same objects."""
+    return first.keys() == second.keys() and all(first[key] is second[key] for key in first)
+
+
 def part_shadow(shadow: Any, key: Any) -> Any:
     if shadow is None or type(shadow) is Poison:
         return shadow

@@ -134,7 +134,10 @@ class Trial:
             return False
         self.expected = self.slope(self.module.f)
         nearby = self.run(self.module.f, 1e-12)
-        return self.expected is not None and close(nearby.state, self.plain.state, 1e-9)
+        # A huge intermediate value can swallow the steps, and shows only when the other arguments move too.
+        shaken = self.run(lambda *args: self.module.f(*(arg * (1 + 1e-12) for arg in args[:-1]), args[-1]))
+        is_steady = not shaken.error and close(shaken.result, self.plain.result, 1e-7)
+        return self.expected is not None and is_steady and close(nearby.state, self.plain.state, 1e-9)
 
     def along(self, gradients):
         assert [np.shape(each) for each in gradients] == [np.shape(each) for each in self.direction]
