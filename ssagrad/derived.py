@@ -15,6 +15,7 @@ from ssagrad.program import COMPILING, DEBUGGING_PROGRAM, MOST_UNITS, PROGRAMS, 
 from ssagrad.rules.registry import constant, define
 from ssagrad.runtime import drivers
 from ssagrad.runtime.arguments import Wrt, locate_wrt
+from ssagrad.runtime.exhaustion import explained
 from ssagrad.runtime.headroom import Headroom
 from ssagrad.runtime.jacobians import jacobians
 from ssagrad.runtime.procedure import UNTYPED
@@ -46,19 +47,22 @@ class Derived:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         enter = None
-        for enter in self.entries:
-            result = enter(self.function, args, kwargs)
-            if result is not None:
-                if result is not UNTYPED:
-                    return result[0]
-                if self.promote(enter, args, kwargs):
-                    return self(*args, **kwargs)
-                break
-        else:
-            if self.add_entry(enter, args, kwargs):
-                return self(*args, **kwargs)
-        with Headroom(self.total_order()):
-            return self.compute(program_for(self.backend), *args, **kwargs)
+        try:
+            for enter in self.entries:
+                result = enter(self.function, args, kwargs)
+                if result is not None:
+                    if result is not UNTYPED:
+                        return result[0]
+                    may_retry = self.promote(enter, args, kwargs)
+                    break
+            else:
+                may_retry = self.add_entry(enter, args, kwargs)
+            if not may_retry:
+                with Headroom(self.total_order()):
+                    return self.compute(program_for(self.backend), *args, **kwargs)
+        except MemoryError as error:
+            raise explained(error) from None
+        return self(*args, **kwargs)
 
     def options(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("function", "entries")}

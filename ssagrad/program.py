@@ -7,6 +7,8 @@ import weakref
 from typing import Any
 
 from ssagrad import pipeline
+from ssagrad.analysis.activity import makes_decisions
+from ssagrad.analysis.inference import Untypable
 from ssagrad.autodiff.twin import make_twin
 from ssagrad.checkpointing import CheckpointedLoop
 from ssagrad.codegen.function import write_function
@@ -16,7 +18,7 @@ from ssagrad.frontend.source import NoSource
 from ssagrad.ir.nodes import Function, Value
 from ssagrad.kernels import Kernel
 from ssagrad.recomputation import PairKernel
-from ssagrad.rules.registry import constant, find_entry
+from ssagrad.rules.registry import REPEATED_CODE, constant, find_entry
 from ssagrad.runtime.checkpoints import checkpointed
 from ssagrad.runtime.debug import Debugging
 from ssagrad.runtime.origins import is_own_module
@@ -35,13 +37,15 @@ COMPILING = threading.RLock()
 
 
 class LiveProcedure(Procedure):
-    def __init__(self, program: "Program", function: Function, home: str, is_loop: bool = False) -> None:
+    def __init__(
+        self, program: "Program", function: Function, home: str, is_loop: bool = False, is_repeated: bool = False
+    ) -> None:
         super().__init__()
         self.program, self.function, self.home, self.is_loop = program, function, home, is_loop
         self.loops: list[LiveProcedure] = []
         self.outcomes: list[Any] = []  # for each unit, its kernel or why it is untyped
-        # Of ssagrad's own code, only the loops of definitions are worth specialising by themselves.
-        self.is_worthwhile = not is_own_module(home) or is_loop and home.startswith("ssagrad.rules")
+        # Of ssagrad's own code, little but the loops of definitions is worth specialising by itself.
+        self.is_worthwhile = is_repeated or not is_own_module(home) or is_loop and home.startswith("ssagrad.rules")
 
     def outline(self, loop: Function) -> "LiveProcedure":
         self.loops.append(LiveProcedure(self.program, loop, self.home, True))
@@ -93,7 +97,9 @@ class LiveProcedure(Procedure):
     def unit_lines(self, typed: Specialisation, mode: str, steps: Source | None) -> list[str]:
         signature, backend, guards = pipeline.signature_of(typed), self.program.backend, typed.guards
         given = ["sweep", f"[{typed.input_names()}]", f"[{typed.input_names(True)}]"]
-        if mode == "forward":
+        if mode == "probe" and makes_decisions(typed.function.body, guards.active):
+            raise Untypable("a solver has to see which way each test goes")
+        if mode != "reverse":
             tangent = pipeline.with_tangents(typed.function, signature)
             unit: Any = ForwardUnit(signature, Kernel(tangent, backend, signature.writes_back))
         elif steps:
@@ -132,7 +138,8 @@ class Program:
             with COMPILING:
                 try:
                     home = function.__globals__.get("__name__", "")
-                    self.procedures[id(code)] = LiveProcedure(self, lower(code, function.__globals__), home)
+                    lowered, is_repeated = lower(code, function.__globals__), id(code) in REPEATED_CODE
+                    self.procedures[id(code)] = LiveProcedure(self, lowered, home, is_repeated=is_repeated)
                 except NoSource as error:
                     self.procedures[id(code)] = error.problem, error.remedy
                 weakref.finalize(code, self.procedures.pop, id(code), None)

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ssagrad.analysis.aliases import Aliases, flows
-from ssagrad.analysis.effects import WRITES, all_ops, is_view, rule_of
+from ssagrad.analysis.effects import MEASURES, WRITES, all_ops, is_view, rule_of
 from ssagrad.analysis.inference import Untypable
-from ssagrad.ir.nodes import Op, Operand, Region, Value
+from ssagrad.ir.nodes import Form, Op, Operand, Region, Value
 from ssagrad.ir.types import Array, Numeric, kind_of
+from ssagrad.rules.solvers.probe import PIECES
 from ssagrad.runtime.entries import Pull
 from ssagrad.runtime.surgery import stop_gradient
 
@@ -58,3 +59,14 @@ def find_active(region: Region, inputs: Iterable[Value], aliases: Aliases) -> se
     if has_integers and any(op.args[2] in active for op in integer_writes):
         raise Untypable("an integer that is being differentiated is stored in an array")
     return active
+
+
+def makes_decisions(region: Region, inputs: Iterable[Value]) -> bool:
+    """Whether a test, a rounding or the choice of a function's piece depends on the inputs."""
+    active = find_active(region, inputs, Aliases(region))
+
+    def decides(op: Op) -> bool:
+        loses_slope = bool(op.results) and not op.regions and op.prim not in MEASURES and active.isdisjoint(op.results)
+        return loses_slope or op.prim in PIECES or op.prim is Form.IF
+
+    return any(decides(op) for op in all_ops(region) if not active.isdisjoint(op.args))

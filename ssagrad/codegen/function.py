@@ -100,8 +100,8 @@ class FunctionWriter:
 
     def write(self, docstring: str = "", decorator: str = "") -> None:
         body, self.reuses_names = self.function.body, not decorator  # Numba wants one type for each name
-        if decorator:
-            self.module.add(f"@{decorator}")
+        for line in f"@{decorator}".split("\n") if decorator else ():
+            self.module.add(line)
         self.module.add(f"def {self.functions[self.function]}({', '.join(map(self.variable, body.params))}):")
         if docstring:
             self.line(syntax.docstring(docstring))

@@ -30,7 +30,11 @@ from ssagrad.runtime.exported import digest_of, require_unchanged
 from ssagrad.runtime.opaque import referenced_names
 from ssagrad.runtime.origins import is_library_module, is_own_module, is_user_function
 
-COPYABLE = ("ssagrad.runtime", "ssagrad.rules", "ssagrad.native.support", "ssagrad.native.elementary")
+COPYABLE = (
+    "ssagrad.runtime",
+    "ssagrad.rules",
+    *(f"ssagrad.native.{name}" for name in ("support", "elementary", "threads")),
+)
 MOST_SPELLED = 256  # elements of an array that is written in digits
 UNNAMED_CLASSES = {type(None): "type(None)", type(...): "type(...)"}
 

@@ -71,6 +71,7 @@ class Arrays(Scalars):
         super().__init__()
         self.stacks: dict[Any, Value] = {}  # for each tape, and under None for temporaries
         self.allocations = 0
+        self.sizes: dict[Operand, Operand] = {}  # the number of floats behind the pointers that have been given out
         self.additions: set[Op] = set()  # the loads and stores of each `+=`
 
     def stack(self, key: Any = None) -> Value:
@@ -84,21 +85,24 @@ class Arrays(Scalars):
             pointer = self.pure(support.pointer_to, pointer, CLASSES[kind](0), type=POINTERS[kind])
         return Memory(shape, kind, pointer, Const(0), tuple(self.product(shape[k + 1 :]) for k in range(len(shape))))
 
+    def whole(self, shape: Shape, kind: Any, pointer: Operand) -> Memory:
+        """The array that fills an allocation."""
+        if kind == FLOAT:
+            self.sizes[pointer] = self.product(shape)
+        return self.contiguous(shape, kind, pointer)
+
     def allocate(self, shape: Shape, kind: Any, lasting: bool = False, name: str = "") -> Memory:
         """New memory. Unless it is `lasting`, the next trip of the loop around it may use it again."""
         if fixed_size(shape) <= MOST_LOCAL and not lasting:
-            return self.contiguous(
-                shape, kind, self.emit(support.local, fixed_size(shape), type=POINTERS[FLOAT], name=name)
-            )
+            return self.whole(shape, kind, self.emit(support.local, fixed_size(shape), type=POINTERS[FLOAT], name=name))
         self.allocations += 1
         if len(shape) > 1 and fixed_size(shape) == math.inf:
             estimate = functools.reduce(
                 lambda a, b: self.pure(operator.mul, a, b, type=FLOAT), [self.cast(each, FLOAT) for each in shape]
             )
             self.check(self.test(operator.lt, estimate, 2.0**56))
-        return self.contiguous(
-            shape, kind, self.emit(support.take, self.stack(), self.product(shape), type=POINTERS[FLOAT], name=name)
-        )
+        pointer = self.emit(support.take, self.stack(), self.product(shape), type=POINTERS[FLOAT], name=name)
+        return self.whole(shape, kind, pointer)
 
     def position(self, array: Memory, index: Index) -> Operand:
         terms = [array.offset, *map(self.times, index, array.strides)]
@@ -133,6 +137,12 @@ class Arrays(Scalars):
 
     def put(self, array: Memory, index: Index, value: Operand) -> None:
         self.add(operator.setitem, [array.pointer, self.position(array, index), self.cast(value, array.kind)])
+
+    def update(self, array: Memory, index: Index, combine: Any, item: Operand, is_addition: bool) -> None:
+        before = self.element(array, index)
+        load = self.region.ops[-1]
+        self.put(array, index, combine(before, item))
+        self.additions.update((load, self.region.ops[-1]) if is_addition else ())
 
     def nest(
         self, shape: Shape, body: Callable[..., Any], initial: Sequence[Operand] = (), index: Index = ()
@@ -247,7 +257,12 @@ class Arrays(Scalars):
         )
 
     def reduce(
-        self, array: Data, axes: Sequence[int], combine: Callable[[Operand, Operand], Operand], start: Operand
+        self,
+        array: Data,
+        axes: Sequence[int],
+        combine: Callable[[Operand, Operand], Operand],
+        start: Operand,
+        is_addition: bool = False,
     ) -> Any:
         """Combine along `axes`, which are kept with length 1."""
         shape = tuple(Const(1) if k in axes else extent for k, extent in enumerate(array.shape))
@@ -259,7 +274,7 @@ class Arrays(Scalars):
 
             def update(index: Index) -> None:
                 place = tuple(Const(0) if k in axes else each for k, each in enumerate(index))
-                self.put(result, place, combine(self.element(result, place), self.element(array, index)))
+                self.update(result, place, combine, self.element(array, index), is_addition)
 
             self.nest(array.shape, update)
             return result
@@ -308,7 +323,7 @@ class Arrays(Scalars):
                 else self.compute(operator.add, [total, item], kind)
             )
 
-        return self.reduce(array, axes, combine, Const(CLASSES[kind](0)))
+        return self.reduce(array, axes, combine, Const(CLASSES[kind](0)), is_addition=True)
 
     def without_axes(self, array: Data, axes: Sequence[int]) -> Any:
         """Drop axes of length 1. With none left, the result is a number."""

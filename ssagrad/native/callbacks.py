@@ -20,7 +20,7 @@ from ssagrad.rules.numpy.creation import has_layout
 from ssagrad.rules.numpy.shapes import is_fortran, memory_order
 from ssagrad.runtime import callbacks, intrinsics, primitives
 from ssagrad.runtime.journal import journalled
-from ssagrad.runtime.workspace import ROUTINES
+from ssagrad.runtime.workspace import CALLBACK
 
 OVERHEAD = 3.0  # microseconds for a callback, and as much again for each array that crosses
 # These ask about an array's memory, which in a kernel is not the user's.
@@ -150,7 +150,7 @@ def call_back(code: Indexing, op: Op, args: list[Any], sites: list[Site]) -> Any
 
     for position, word in enumerate([Const(len(sites)), *crossing.sent]):
         code.put(cell(position, word.type), (), word)
-    code.call_routine(len(ROUTINES), frame, 0)
+    code.call_routine(CALLBACK, frame, 0)
     status, *words = (code.element(cell(*pair), ()) for pair in enumerate([INT, *crossing.received]))
     code.check(code.test(operator.eq, status, callbacks.DONE))
     lowered = crossing.receive(iter(words), op.result.type) if op.results else None

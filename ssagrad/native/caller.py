@@ -14,6 +14,7 @@ from ssagrad.ir.nodes import Const, Function, Operand
 from ssagrad.ir.types import BOOL, FLOAT, INT, OBJECT, Array
 from ssagrad.native.kernel import KernelBuilder
 from ssagrad.native.scalars import CLASSES, POINTERS, is_narrow, machine_type
+from ssagrad.native.threads import in_chunks
 from ssagrad.runtime import callbacks, workspace
 
 # Kernels make no arrays, so Numba's reference counts and its rewrites of array expressions would only cost time.
@@ -123,6 +124,8 @@ def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> 
     """Add a kernel to `module`. The names are those of the functions that call it and that compile it."""
 
     def decorator(function: Function) -> str:
+        if function in kernel.parts:  # which is compiled, and cached, with the kernel
+            return f"{module.spell(in_chunks)}\n@{module.spell(numba)}.njit({', '.join(OPTIONS)})"
         options = [*OPTIONS, *["cache=True"] * cache]
         if function is not kernel.function:  # Numba cannot infer the result of a recursion
             results = [type_name(result.type) for result in function.body.results]

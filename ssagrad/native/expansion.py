@@ -1,15 +1,16 @@
-"""Replace primitives by their definitions, ahead of lowering."""
+"""Replace primitives by their definitions, and stencils by gathers, ahead of lowering."""
 
 import importlib
 import sys
 from typing import Any
 
 from ssagrad import pipeline
-from ssagrad.analysis.effects import all_ops, all_regions
+from ssagrad.analysis.effects import all_regions
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir.builder import copy_function
 from ssagrad.ir.nodes import Function, Op, Region
 from ssagrad.native.definitions import DEFINITIONS
+from ssagrad.native.stencils import gather_stencils
 from ssagrad.runtime import primitives
 from ssagrad.specialize.control import Unreachable
 
@@ -19,11 +20,11 @@ LIBRARIES = ("scipy.special", "scipy.linalg", "scipy.sparse")  # each has a modu
 def expanded(function: Function) -> Function:
     for library in filter(sys.modules.__contains__, LIBRARIES):
         importlib.import_module(f"ssagrad.native.{library.replace('.', '_')}")
-    if not any(op.prim in DEFINITIONS for op in all_ops(function.body)):
-        return function
     function, code = copy_function(function), pipeline.compiler()
     for region in list(all_regions(function.body)):
         region.ops = [each for op in region.ops for each in expansion(code, op)]
+    code.derived = True
+    gather_stencils(code, function.body)
     return function
 
 

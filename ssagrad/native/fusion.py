@@ -29,6 +29,7 @@ class Access(NamedTuple):
 
 class Fuser:
     def __init__(self, body: Region, generated: Container[Op], additions: Container[Op]) -> None:
+        """`generated` holds the loops that may merge, and `additions` the loads and stores of each `+=`."""
         self.generated, self.additions = generated, additions
         self.definitions: dict[Operand, Op] = {
             result: op for each in reachable(body) for op in each.walk() for result in op.results
@@ -142,10 +143,3 @@ def merge(first: Op, second: Op) -> None:
     body.results += other.results[1:]
     first.args += second.args[1:]
     first.results += second.results
-
-
-def fuse_loops(body: Region, generated: Container[Op], additions: Container[Op]) -> None:
-    """`generated` holds the loops that may merge, and `additions` the loads and stores of each `+=`."""
-    fuser = Fuser(body, generated, additions)
-    for each in reachable(body):
-        fuser.fuse(each)

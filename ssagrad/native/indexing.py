@@ -42,7 +42,7 @@ class Indexing(Arrays):
     lasting = False  # whether the result being made must outlive the present trip of its loop
     is_complete = True  # whether nothing writes to that result afterwards
     destination: Any = None  # gives memory for that result if it has a place waiting for it
-    routines = Value("routines", POINTERS[INT])  # the addresses of BLAS, LAPACK and the way back to Python
+    routines = Value("routines", POINTERS[INT])  # see `runtime.workspace.routine_addresses`
 
     def result(self, shape: Any, kind: Any) -> Memory:
         """Memory for the result of the operation being lowered."""
@@ -221,10 +221,7 @@ class Indexing(Arrays):
             inner, item = locate(outer) if locate else outer, self.element(value, outer)
             if combine is None:
                 return self.put(target, inner, item)
-            before = self.element(target, inner)
-            load = self.region.ops[-1]
-            self.put(target, inner, self.compute(combine, [before, item], target.kind))
-            self.additions.update((load, self.region.ops[-1]))
+            self.update(target, inner, lambda *pair: self.compute(combine, pair, target.kind), item, True)
 
         self.nest(shape, update)
 

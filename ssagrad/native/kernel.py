@@ -10,7 +10,7 @@ from ssagrad.analysis.effects import all_ops
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.builder import Builder
 from ssagrad.ir.dead_code import remove_dead_code
-from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Value
+from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Value, reachable
 from ssagrad.ir.types import INT, OBJECT, Array, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.native import support
@@ -18,15 +18,25 @@ from ssagrad.native.arrays import MOST_LOCAL, MOST_SEPARATE, Memory, fixed_size,
 from ssagrad.native.callbacks import require_gain
 from ssagrad.native.control import Lowering
 from ssagrad.native.expansion import expanded
-from ssagrad.native.fusion import fuse_loops
+from ssagrad.native.fusion import Fuser
+from ssagrad.native.parallel import Splitter
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, TooLarge, is_narrow, machine_type
 from ssagrad.runtime import intrinsics
 
 EFFECTS = {operator.setitem, support.require, support.assume, support.expect_finite, *support.STATEFUL}
 ANY_EXTENT = -1
+LARGE = 1 << 15  # elements of an input, from which threads are worth a second kernel
 MOST_OPERATIONS = 12_000  # Numba's time grows faster than a kernel does
 
 SmallExtents = tuple[tuple[int | None, ...], ...]  # for each input, those of its lengths that a kernel takes as fixed
+
+
+def has_no_effect(op: Op) -> bool:
+    return op.prim not in EFFECTS and op.prim is not Form.RAISE
+
+
+def are_large(inputs: Sequence[Any]) -> bool:
+    return any(np.size(value) >= LARGE for value in inputs)
 
 
 def small_extents(inputs: Sequence[Any]) -> SmallExtents:
@@ -35,9 +45,9 @@ def small_extents(inputs: Sequence[Any]) -> SmallExtents:
 
 class KernelBuilder(Lowering):
     def __init__(
-        self, function: Function, extents: SmallExtents, cautious: bool, example: Sequence[Any] | None
+        self, function: Function, extents: SmallExtents, cautious: bool, example: Any, only_small: bool = False
     ) -> None:
-        """The `example` inputs tell whether the kernel would be worth having."""
+        """`example` inputs, if any, tell what pays. With `only_small`, large inputs ask for a kernel with threads."""
         function = expanded(function)
         body = function.body
         super().__init__(body, cautious)
@@ -51,6 +61,10 @@ class KernelBuilder(Lowering):
         given: list[Operand] = [*body.params, *self.constants]
         extents += small_extents([each.value for each in self.constants])
         self.inputs = [self.admit(*pair) for pair in zip(given, extents)]
+        start = len(self.region.ops)
+        for value in filter(is_data, map(self.get, body.params)) if only_small else ():
+            self.check(self.test(operator.lt, self.product(value.shape), LARGE), support.assume)
+        self.size_checks = {op for op in self.region.ops[start:] if op.prim is support.assume}
         self.outputs: list[tuple[Value, Memory]] = []  # arrays that the caller makes
         self.homes = {
             result: self.home
@@ -61,7 +75,7 @@ class KernelBuilder(Lowering):
         self.results = [self.give(*pair) for pair in zip(body.results, self.run(body))]
         if self.sites and example is not None:
             require_gain(function, self.sites, example)
-        self.function = self.finish()
+        self.function = self.finish(dict(zip(self.inputs, map(np.shape, example or ()))))
 
     def admit(self, value: Operand, fixed: Sequence[int | None]) -> Value:
         is_widened = is_narrow(value.type) and not self.aliases.is_written(value)
@@ -92,7 +106,7 @@ class KernelBuilder(Lowering):
         if not is_known or fixed_size(shape) <= MOST_LOCAL and not even_if_small or len(self.scopes) > 1:
             return None
         param = Value("out", Array(np.dtype(CLASSES[kind]), len(shape)))
-        home = self.contiguous(shape, kind, self.emit(support.data_of, param, type=POINTERS[kind]))
+        home = self.whole(shape, kind, self.emit(support.data_of, param, type=POINTERS[kind]))
         self.outputs.append((param, home))
         return home
 
@@ -126,29 +140,23 @@ class KernelBuilder(Lowering):
     def is_temporary(self, array: Memory) -> bool:
         return array.pointer in self.buffers
 
-    def finish(self) -> Function:
-        body, start = self.region, Builder(derived=True)
-        base = start.emit(support.address_of, start.emit(support.data_of, self.memory))
-        share = start.emit(
-            operator.mul,
-            start.emit(operator.floordiv, start.emit(len, self.memory), len(self.stacks) or 1),
-            8,
-            name="share",
-        )
+    def finish(self, shapes: dict[Value, tuple[int, ...]]) -> Function:
+        body = self.region
         body.results = [self.emit(intrinsics.make_tuple, *self.numbers, type=Tuple(()))] if self.numbers else []
-        remove_dead_code(body, lambda op: op.prim not in EFFECTS and op.prim is not Form.RAISE)
+        remove_dead_code(body, has_no_effect, self.sizes.items())
         if sum(1 for _ in all_ops(body)) > MOST_OPERATIONS:
             raise TooLarge(f"the kernel would have more than {MOST_OPERATIONS:,} operations")
-        fuse_loops(body, self.generated, self.additions)
+        fuser = Fuser(body, self.generated, self.additions)
+        for each in reachable(body):
+            fuser.fuse(each)
+        known = {extent: shapes[param][axis] for extent, (param, axis) in self.extent_names.items() if param in shapes}
+        splitter = Splitter(self, fuser, known)
+        splitter.visit(body)
+        self.parts = splitter.parts
+        body.ops = [op for op in body.ops if splitter.would_split or op not in self.size_checks]
+        remove_dead_code(body, has_no_effect, [(part, param) for part in self.parts for param in part.body.params])
         used = set(body.used())
-        for position, stack in enumerate(stack for stack in self.stacks.values() if stack in used):
-            start.add(support.pointer_to, [start.emit(support.local, 2), 0], [stack])
-            for cell in (0, 1):
-                start.add(
-                    operator.setitem,
-                    [stack, cell, start.emit(operator.add, base, start.emit(operator.mul, share, position + cell))],
-                )
-        body.ops[:0] = start.region.ops if used & set(self.stacks.values()) else []
+        body.ops[:0] = self.share_memory([stack for stack in self.stacks.values() if stack in used])
         self.uses_blas = self.routines in used
         self.assumes = any(op.prim is support.assume for op in all_ops(body))
         table = Value("addresses", Array(np.dtype(np.int64), 1))
@@ -157,3 +165,18 @@ class KernelBuilder(Lowering):
         function = Function(f"{self.source.name}_kernel", body, self.source.loc)
         verify_if_asked(function)
         return function
+
+    def share_memory(self, stacks: list[Value]) -> list[Op]:
+        """The operations that give each stack an equal part of the lent memory."""
+        if not stacks:
+            return []
+        code = Builder(derived=True)
+        base = code.emit(support.address_of, code.emit(support.data_of, self.memory))
+        words = code.emit(operator.floordiv, code.emit(len, self.memory), len(stacks))
+        share = code.emit(operator.mul, words, 8, name="share")
+        for position, stack in enumerate(stacks):
+            code.add(support.pointer_to, [code.emit(support.local, 2), 0], [stack])
+            for cell in (0, 1):
+                end = code.emit(operator.add, base, code.emit(operator.mul, share, position + cell))
+                code.add(operator.setitem, [stack, cell, end])
+        return code.region.ops

@@ -14,7 +14,9 @@ from ssagrad.native import support
 from ssagrad.native.arrays import MOST_SEPARATE, Data, Formula, Memory, Numbers, Shape, fixed_size
 from ssagrad.native.forms import FORMS, eye, form, known
 from ssagrad.native.indexing import Indexing
+from ssagrad.native.parts import parts_of
 from ssagrad.native.scalars import NotNative
+from ssagrad.optimize.simplify import operand_key
 from ssagrad.rules.numpy.contractions import contract, scale_contract
 from ssagrad.rules.numpy.diagonals import diagonal_view
 from ssagrad.rules.numpy.factorisations import solve_upper
@@ -157,24 +159,40 @@ def order_of(code: Indexing, a: Data) -> Operand:
     return n
 
 
+def factorised(code: Indexing, a: Data) -> tuple[Memory, Memory, bool]:
+    """LU factors, pivots, and whether they are those of `a` by columns. A matrix that stays the same has them once."""
+
+    def factors(matrix: Data) -> tuple[Memory, Memory]:
+        n = order_of(code, matrix)
+        work, pivots = code.copied(matrix), code.allocate((n,), FLOAT)
+        call_lapack(code, "dgetrf", n, n, work.pointer, n, pivots.pointer)
+        return work, pivots
+
+    if not isinstance(a, Memory) or a.reads:
+        return *factors(a), False
+    is_flipped = number(a.strides[0]) == 1
+    matrix = code.transposed(a) if is_flipped else a
+    parts = parts_of(matrix)
+    return *code.once((factorised, *map(operand_key, parts)), parts, lambda: factors(matrix)), is_flipped
+
+
 @form(np.linalg.solve)
 def solve(code: Indexing, kind: Any, a: Data, b: Data) -> Data:
-    n, work = code.same_extent(order_of(code, a), b.shape[0]), code.copied(a)
+    n = code.same_extent(order_of(code, a), b.shape[0])
     if len(b.shape) > 2:
         raise NotNative("stacks of matrices have no native form")
     if isinstance(n, Const):
-        x = code.fill(code.result(b.shape, FLOAT), b)
+        work, x = code.copied(a), code.fill(code.result(b.shape, FLOAT), b)
         determinant = code.emit(support.eliminate, work.pointer, x.pointer, n, code.product(b.shape[1:]), type=FLOAT)
         code.check(code.test(operator.ne, determinant, 0.0))
         return x
-    backwards = range(len(b.shape))[::-1]
-    x, pivots = (
-        code.fill(code.allocate(b.shape[::-1], FLOAT, code.lasting), code.rearranged(b, backwards)),
-        code.allocate((n,), FLOAT),
+    work, pivots, is_flipped = factorised(code, a)
+    x, columns = (
+        code.fill(code.allocate(b.shape[::-1], FLOAT, code.lasting), code.transposed(b)),
+        code.product(b.shape[1:]),
     )
-    call_lapack(code, "dgetrf", n, n, work.pointer, n, pivots.pointer)
-    call_lapack(code, "dgetrs", "T", n, code.product(b.shape[1:]), work.pointer, n, pivots.pointer, x.pointer, n)
-    return x if len(b.shape) == 1 else code.fill(code.result(b.shape, FLOAT), code.rearranged(x, backwards))
+    call_lapack(code, "dgetrs", "N" if is_flipped else "T", n, columns, work.pointer, n, pivots.pointer, x.pointer, n)
+    return x if len(b.shape) == 1 else code.fill(code.result(b.shape, FLOAT), code.transposed(x))
 
 
 @form(np.linalg.cholesky)

@@ -104,6 +104,28 @@ class Scalars(Builder):
         finally:
             self.scopes.pop()
 
+    @contextmanager
+    def apart(self, region: Region) -> Iterator[None]:
+        """Add to a finished region, with nothing shared or moved out of it."""
+        outer = self.region, self.scopes, self.levels
+        self.region, self.scopes, self.levels = region, [(region, {})], {}
+        try:
+            yield
+        finally:
+            self.region, self.scopes, self.levels = outer
+
+    def once(self, key: Any, operands: Sequence[Operand], make: Callable[[], Any]) -> Any:
+        """What `make` emits for `key`, as far out as `operands` allow."""
+        level, inner = max(self.levels.get(each, 0) for each in operands), (self.region, self.scopes)
+        self.region, known = self.scopes[level]
+        self.scopes = self.scopes[: level + 1]
+        try:
+            if key not in known:
+                known[key] = make()
+            return known[key]
+        finally:
+            self.region, self.scopes = inner
+
     def add(self, prim: Any, args: Any, results: Any = (), regions: Any = (), keywords: tuple[str, ...] = ()) -> Op:
         op = super().add(prim, args, results, regions, keywords)
         op.derived = prim not in support.STATEFUL  # so that it is printed in its place

@@ -13,7 +13,7 @@ class Procedure:
 
     def __init__(self, twin: Callable[..., Any] | None = None, units: list[Callable[..., Any]] | None = None) -> None:
         self.twin = twin
-        self.units = {"reverse": units or [], "forward": []}
+        self.units = {"reverse": units or [], "forward": [], "probe": []}
 
     def run(self, sweep: Sweep, *flat: Any) -> Any:
         while sweep.typed:

@@ -23,6 +23,8 @@ def attempt(function: Callable[..., Any], written: Sequence[int], *inputs: Any) 
     before = [(inputs[k], inputs[k].copy()) for k in written]
     try:
         return function(*inputs)
+    except MemoryError:
+        raise
     except Exception:
         for array, contents in before:
             if array.flags.writeable:

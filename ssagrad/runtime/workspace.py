@@ -14,6 +14,7 @@ import numpy as np
 
 BLAS = ("dgemm", "dtrsm")
 ROUTINES = (*BLAS, "dgetrf", "dgetrs", "dpotrf")
+CORES, CALLBACK = len(ROUTINES), len(ROUTINES) + 1  # positions in the table of routines
 FIRST_WORDS = 1 << 23  # untouched pages cost nothing
 MOST_KEPT_WORDS = 1 << 26
 
@@ -60,14 +61,17 @@ def arrays_at(
     return results
 
 
-@functools.cache
-def routine_addresses() -> np.ndarray:
+def linear_algebra() -> list[Any]:
     """NumPy's own BLAS and LAPACK where it bundles them: a second pool of threads would fight its one for the cores."""
     library = ctypes.CDLL(importlib.import_module("numpy.linalg._umath_linalg").__file__)
     bundled = [getattr(library, f"scipy_{name}_64_", None) for name in ROUTINES]
     if all(bundled):
-        return np.array([ctypes.cast(routine, ctypes.c_void_p).value for routine in bundled if routine], np.int64)
-    from numba.extending import get_cython_function_address
+        return [ctypes.cast(routine, ctypes.c_void_p).value for routine in bundled if routine]
+    find = importlib.import_module("numba.extending").get_cython_function_address
+    return [find(f"scipy.linalg.cython_{'blas' if name in BLAS else 'lapack'}", name) for name in ROUTINES]
 
-    homes = ["scipy.linalg.cython_blas" if name in BLAS else "scipy.linalg.cython_lapack" for name in ROUTINES]
-    return np.array(list(map(get_cython_function_address, homes, ROUTINES)), np.int64)
+
+@functools.cache
+def routine_addresses() -> np.ndarray:
+    """The table that a kernel is given: the addresses of `ROUTINES`, and then how many cores it may use."""
+    return np.array([*linear_algebra(), importlib.import_module("numba").config.NUMBA_NUM_THREADS], np.int64)

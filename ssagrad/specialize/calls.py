@@ -63,7 +63,7 @@ class Specialiser(Inliner):
 
     def admit_callee(self, source: Source) -> Static:
         """The function whose code is being specialised, even if it has an entry."""
-        if is_own_module(source.example.__module__):
+        if is_own_module(source.example.__module__) and not source.example.__closure__:
             self.guards.require(source, "{} is {}", source.example)
             return self.closure_of(source.example)
         return self.admit_shared(source, self.admit_function)

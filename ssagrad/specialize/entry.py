@@ -5,11 +5,11 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ssagrad.analysis.aliases import Aliases
+from ssagrad.analysis.aliases import Aliases, flows
 from ssagrad.analysis.effects import all_ops
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir import verifier
-from ssagrad.ir.nodes import Function, Region
+from ssagrad.ir.nodes import Const, Function, Region
 from ssagrad.ir.types import Array
 from ssagrad.optimize.storage import close_over
 from ssagrad.runtime import intrinsics
@@ -43,6 +43,8 @@ class Specialisation:
         verifier.verify_if_asked(self.function)
         aliases = Aliases(body)
         self.written = [k for k, value in enumerate(body.params) if aliases.is_written(value)]
+        if any(isinstance(source, Const) and aliases.is_written(source) for _, _, source in flows(body)):
+            raise Untypable("a constant array is written")
         shared = {aliases.root(value) for value in (*body.params, *body.results) if self.outputs.gives_rows}
         if any(aliases.is_written(value) or aliases.root(value) in shared for value in spec.copied):
             raise Untypable("an array may change while it is in a list that grows")

@@ -53,8 +53,10 @@ def is_atom(value: Any) -> bool:
     return is_immutable(value) or callable(value)
 
 
-def is_users(function: Any) -> bool:
-    return not is_library_function(function) and not is_own_module(function.__module__) and not find_entry(function)
+def may_vary(function: Any) -> bool:
+    """Whether a function is known by its code and its cells, and not by its identity."""
+    is_fixed = is_own_module(function.__module__) and not function.__closure__
+    return not is_library_function(function) and not is_fixed and not find_entry(function)
 
 
 def shadowless(source: Source) -> Source:
@@ -100,7 +102,7 @@ class Outside(Emitter):
             return Bound(self.admit(guards.attribute(shadowless(source), "__func__")), self.admit(receiver))
         if str(cls.__module__).startswith("numba") and hasattr(value, "py_func") and not find_entry(value):
             return self.admit(guards.attribute(shadowless(source), "py_func"))
-        if cls is types.FunctionType and is_users(value):
+        if cls is types.FunctionType and may_vary(value):
             return self.admit_shared(source, self.admit_function)
         if cls is types.CellType:
             return self.admit_shared(source, self.admit_record)

@@ -85,6 +85,34 @@ CLOSURES = [
     "def $x(z, scale=$s):\n    $V[$j] = np.sin(z * scale)\n$block\n$x($s)",
 ]
 
+# What is typed on a bet, or is left to Python by native code.
+BETS = {
+    "s": [
+        *[
+            "(crossing($v, $s) or 0.2)",
+            "sum($x * $S for $x in SERIES)",
+            "SERIES[k % 70]",
+            "np.sinc($a)",
+            "np.median($v)",
+        ],
+        *["np.linalg.slogdet($m.T @ $c + 9 * np.eye(n)).logabsdet", "{0: $s, 1: $s}[k % 2]", "np.cov($v, $b)[0, 1]"],
+        *["np.random.default_rng(k % 3).random()", "sum($x[0] * math.sin($x[1] * $S) for $x in PAIRS)"],
+    ],
+    "v": [
+        *["np.sort($v)", "(sum($x * $S for $x in $m) + $v)", "np.linalg.solve(np.outer($b, $b) + 9 * np.eye(n), $v)"],
+        *["np.squeeze($v[None])", "$v[ORDER.astype(np.int32)]"],
+    ],
+    "simple": [
+        *["_, *$x = $m\n$S = np.sin(sum($x)[0])", "if k == 1:\n    print(k, f'{$S + 0.0123:.3f}')"],
+        "$M[1:, 1:-1] += 0.2 * np.sin($M[1:, 2:] + $M[1:, :-2] + $M[:-1, 1:-1])",
+    ],
+    "compound": [
+        "$x = None\nfor $S in $v:\n    if $x is not None:\n        $S = np.sin($x * $S)\n    $x = $s\n    $block",
+        "try:\n    $S = math.log($s + 0.9)\n    $block\nexcept ValueError:\n    $block",
+        "with np.errstate(all='ignore'):\n    $block",
+    ],
+}
+
 EVERYTHING = {
     "s": [
         *["items[-1]", "items[k % len(items)]", "sum(items)", "max(items)", "table['x']", "table.get(k, $s)"],
@@ -130,6 +158,7 @@ LOOPS = {
 PROFILES = {
     "loops": LOOPS,
     "numeric": NUMERIC | {"compound": NUMERIC["compound"] + CLOSURES},
+    "bets": {kind: options + 4 * BETS.get(kind, []) for kind, options in NUMERIC.items()},
     "everything": {kind: NUMERIC[kind] + 2 * EVERYTHING.get(kind, []) for kind in NUMERIC},
 }
 
@@ -137,6 +166,12 @@ LIBRARY = """
 import collections, contextlib, functools, math
 import numpy as np
 Point = collections.namedtuple("Point", "x y")
+SERIES = [math.sin(k) / 9 for k in range(70)]
+PAIRS = [(value, k) for k, value in enumerate(SERIES)]
+def crossing(array, z):
+    for value in array:
+        if value > z:
+            return value * z
 class Carrier(Exception):
     pass
 class Body:

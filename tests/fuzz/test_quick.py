@@ -12,6 +12,7 @@ RUNS = [
     ("loops", "python", range(31), "typed"),
     ("numeric", "python", range(31), "typed"),
     ("everything", "python", range(30), "clean"),
+    ("bets", "python", range(30), "typed"),
     ("numeric", "erased", range(10, 25), "clean"),
     ("everything", "erased", range(25, 42), "clean"),
     ("loops", "native", [0, 1, 5], "native"),

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import integrate, special
 
 from ssagrad.rules.numpy.options import exact_value
-from ssagrad.rules.registry import define
+from ssagrad.rules.registry import define, repeated
 from ssagrad.rules.solvers.quadrature import follow_integral
 from ssagrad.rules.solvers.results import as_arguments, detached, unfollowed
 from ssagrad.rules.solvers.trajectory import Settings, follow_trajectory
+from ssagrad.runtime.primitives import is_expected
 
 
 def along_last_axis(y: Any, x: Any, dx: Any, axis: int) -> tuple[Any, Any]:
@@ -137,9 +138,10 @@ def solve_ivp(
         return result
     dtype, extra = result["y"].dtype, () if args is None else args
 
+    @repeated
     def rates(t: Any, y: Any) -> Any:
         slope = as_state(fun(t, y[:, None] if vectorized else y, *extra), dtype)
-        return slope if len(slope) == len(y) else np.broadcast_to(slope, y.shape)
+        return slope if is_expected(len(slope) == len(y)) else np.broadcast_to(slope, y.shape)
 
     start, end = t_span
     if t_eval is None:  # the solver's own steps count as constants
@@ -162,6 +164,7 @@ def odeint(func: Any, y0: Any, t: Any, args: tuple = (), Dfun: Any = None, **opt
     result = lsoda(func, y0, t, args, Dfun, **options)
     time_first = options.get("tfirst", False)
 
+    @repeated
     def rates(time: Any, y: Any) -> Any:
         return as_state(func(time, y, *args) if time_first else func(y, time, *args), float)
 

@@ -75,8 +75,12 @@ class RandomTangents(dict):
 class Probe(Forward):
     """A forward sweep that varies what another sweep follows, and notes each decision that depends on it."""
 
+    mode = "probe"  # in which only code without such decisions is typed
+
     def __init__(self, sweep: Sweep) -> None:
-        super().__init__(sweep.program.without_types())
+        super().__init__(sweep.program)
+        self.typed = sweep.typed
+        self.has_decided = False
         self.table = RandomTangents(sweep.table)
         self.decisions: list[bytes] = []
         self.observer = self.note
@@ -126,6 +130,7 @@ def sample(found: Sequence[Probe], function: Any, t: float, state: np.ndarray | 
         y, tangent = probe.call(function, None, t, None, *(() if state is None else (state[0].copy(), state[k].copy())))
         tangent = probe.find(y, tangent)
         # A tangent that is not finite guides nothing; the real sweep will report it.
+        probe.has_decided |= bool(decisions)
         rows.append(np.zeros_like(y) if tangent is None else np.where(np.isfinite(tangent), tangent, 0))
     return Sample(np.array([y, *rows]), decisions)
 

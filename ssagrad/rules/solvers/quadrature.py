@@ -9,28 +9,28 @@ from scipy.integrate import quad_vec
 from scipy.special import roots_legendre
 
 from ssagrad.rules.numpy.options import exact_value
-from ssagrad.rules.registry import constant
+from ssagrad.rules.registry import constant, repeated
 from ssagrad.rules.solvers.probe import Probe, Sample, has_moving_jump, probes, sample
 
 NODES, WEIGHTS = roots_legendre(15)
 
 
-def substitute(a: Any, b: Any, u: float) -> tuple[Any, Any]:
+def substitute(a: Any, b: Any, u: float, are_infinite: tuple[bool, bool]) -> tuple[Any, Any]:
     """A point between `a` and `b` for `u` in (0, 1), and its rate of change.
 
     The points move with the limits, and crowd towards them, which smooths out an inverse square root there.
     """
     near, far, rate = u * u * (3.0 - 2.0 * u), (1.0 - u) ** 2 * (1.0 + 2.0 * u), 6.0 * u * (1.0 - u)
-    if math.isinf(a) and math.isinf(b):
+    if all(are_infinite):
         return near / far - far / near, rate / (far * far) + rate / (near * near)
-    if math.isinf(b):
+    if are_infinite[1]:
         return a + near / far, rate / (far * far)
-    if math.isinf(a):
+    if are_infinite[0]:
         return b - far / near, rate / (near * near)
     return a + (b - a) * near if u < 0.5 else b - (b - a) * far, (b - a) * rate
 
 
-def gauss_rule(found: Sequence[Probe], integrand: Any, tolerance: float) -> tuple[list, float, float] | None:
+def gauss_rule(found: Sequence[Probe], integrand: Any, tolerance: float) -> tuple[np.ndarray, float, float] | None:
     """Nodes in (0, 1) with their weights, the integral and that of its magnitude. None if there is no good rule."""
     samples: dict[float, Sample] = {}
     failed = set()
@@ -61,15 +61,22 @@ def gauss_rule(found: Sequence[Probe], integrand: Any, tolerance: float) -> tupl
             for node, weight in zip(NODES, WEIGHTS)
         ]
         terms = [weight * evaluate(u).rows[0] for u, weight in rule]
-    return [pair for pair in rule if pair[0] not in failed], math.fsum(terms), math.fsum(map(abs, terms))
+    return (
+        np.reshape([pair for pair in rule if pair[0] not in failed], (-1, 2)),
+        math.fsum(terms),
+        math.fsum(map(abs, terms)),
+    )
 
 
 constant(gauss_rule, pure=False)
 
 
 def transformed(function: Any, a: Any, b: Any) -> Any:
+    are_infinite = math.isinf(a), math.isinf(b)
+
+    @repeated
     def integrand(u: float) -> Any:
-        x, rate = substitute(a, b, u)
+        x, rate = substitute(a, b, u, are_infinite)
         return float(function(float(x))) * rate
 
     return integrand

@@ -73,6 +73,9 @@ class Planner:
             state, length = solver.y, solver.h_abs
         return spans
 
+    def meets_moving_jump(self) -> bool:
+        return has_moving_jump(self.evaluate, self.points, [*map(self.evaluate, self.points)])
+
     def explicit_budget(self, times: np.ndarray) -> int:
         """An explicit method that takes more steps than this is held back by stiffness."""
         options = {**self.options, "atol": self.options["atol"][: self.start.shape[1]]}
@@ -81,7 +84,10 @@ class Planner:
 
 
 def plan(found: Sequence[Probe], rates: Any, y0: Any, moves: bool, times: Any, settings: Settings) -> tuple | None:
-    """An explicit method's tableau, and the steps between the times. None if the sensitivities cannot be had."""
+    """An explicit method's tableau, each step's start and length, implicit steps' stages, and the count at each time.
+
+    None if the sensitivities cannot be had.
+    """
     planner = Planner(found, rates, y0, moves, settings)
     method = RK45 if planner.options["rtol"] > 1e-9 else DOP853
     with np.errstate(all="ignore"):
@@ -89,9 +95,12 @@ def plan(found: Sequence[Probe], rates: Any, y0: Any, moves: bool, times: Any, s
             spans = planner.steps(method, times, planner.explicit_budget(times)) or planner.steps(Radau, times, 1e5)
         else:
             spans = planner.steps(method, times, 1e6)
-        if spans is None or has_moving_jump(planner.evaluate, planner.points, [*map(planner.evaluate, planner.points)]):
+        if spans is None or any(probe.has_decided for probe in found) and planner.meets_moving_jump():
             return None
-    return (method.A, method.B, method.C), spans
+    steps = [step for span in spans for step in span]
+    grid = np.reshape([step[:2] for step in steps], (-1, 2))
+    stages = [step.stages for step in steps if step.stages is not None]
+    return (method.A, method.B, method.C), grid, stages, np.cumsum([len(span) for span in spans])
 
 
 constant(plan, pure=False)
@@ -99,10 +108,10 @@ constant(plan, pure=False)
 
 def explicit_step(rates: Any, tableau: tuple, t: Any, y: Any, h: Any) -> Any:
     a, b, c = tableau
-    slopes = [rates(t, y.copy())]
-    for i in range(1, len(b)):
-        slopes.append(rates(t + c[i] * h, y + (h * a[i, :i]) @ np.array(slopes)))
-    return y + (h * b) @ np.array(slopes)
+    slopes = np.zeros((len(b), len(y)), y.dtype)
+    for i in range(len(b)):
+        slopes[i] = rates(t + c[i] * h, y + h * (a[i, :i] @ slopes[:i]))
+    return y + h * (b @ slopes)
 
 
 def radau_stages(stages: Any, *inputs: Any) -> Any:
@@ -126,14 +135,18 @@ def follow_trajectory(rates: Any, y0: Any, times: Any, states: Any, settings: Se
     planned = plan(found, rates, y0, shifts or bool(probes(y0)), fixed, settings) if found and len(states) else None
     if planned is None:
         return states
-    tableau, spans = planned
+    tableau, grid, stages, counts = planned
     # A step of length zero, between a time and its constant copy, carries the derivatives in that time.
-    y, rows = explicit_step(rates, tableau, times[0], y0, fixed[0] - times[0]) if shifts else y0, []
-    for k, steps in enumerate(spans, 1):
-        for step in steps:
-            if step.stages is None:
-                y = explicit_step(rates, tableau, step.start, y, step.length)
-            else:
-                y = implicit_step(rates, y, step)
-        rows.append(explicit_step(rates, tableau, fixed[k], y, times[k] - fixed[k]) if shifts else y)
-    return exact_value(np.array(rows), states)
+    path = np.empty((len(grid) + 1, len(y0)), y0.dtype)
+    path[0] = explicit_step(rates, tableau, times[0], y0, fixed[0] - times[0]) if shifts else y0
+    if stages:
+        for k in range(len(grid)):
+            path[k + 1] = implicit_step(rates, path[k].copy(), Step(grid[k, 0], grid[k, 1], stages[k]))
+    else:
+        for k in range(len(grid)):
+            path[k + 1] = explicit_step(rates, tableau, grid[k, 0], path[k], grid[k, 1])
+    rows = path[counts]
+    if shifts:
+        for k in range(len(rows)):
+            rows[k] = explicit_step(rates, tableau, fixed[k + 1], rows[k], times[k + 1] - fixed[k + 1])
+    return exact_value(rows, states)

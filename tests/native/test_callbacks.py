@@ -1,0 +1,74 @@
+"""A kernel has Python do what it has no loop form for."""
+
+import runpy
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.special
+
+import ssagrad
+from tests.native.tiers import native_as_a_whole
+from tests.specialize.test_bets import CHAIN, assert_gradient
+
+X = np.linspace(0.1, 0.9, 5)
+ORDER = np.array([3, 0, 4, 1, 2], np.int32)
+
+
+def smoothed(x):
+    y = x.copy()
+    for _ in range(200):
+        y += 0.01 * np.sin(y[::-1])
+    return y
+
+
+def sorting_and_special_functions(x):
+    y = smoothed(x)
+    rows, columns = np.triu_indices(len(x), 1)
+    return np.sort(np.cos(5 * y)) @ scipy.special.i0(y) + y[rows] @ y[columns] + np.sinc(y[0])
+
+
+def linear_algebra(x):
+    a = np.outer(smoothed(x), x) + 3 * np.eye(len(x))
+    factor = scipy.linalg.cho_factor(a + a.T)
+    return scipy.linalg.cho_solve(factor, x) @ x + np.linalg.slogdet(a.T)[1] + scipy.linalg.expm(a.T / 9)[0, 1]
+
+
+def sparse_steps(x):
+    for _ in range(4):
+        x = x + 0.1 * (CHAIN @ np.sin(x)) * x[ORDER]
+    return x @ (x @ CHAIN)
+
+
+@pytest.mark.parametrize("function", [sorting_and_special_functions, linear_algebra, sparse_steps])
+def test_the_code_around_stays_native(function):
+    with native_as_a_whole():
+        assert_gradient(function, X, backend="native")
+
+
+def test_an_error_in_a_callback_is_the_plain_call_s():
+    def function(x):
+        return scipy.linalg.solve(np.outer(x, x) * (x[0] < 0.5) + np.eye(len(x)) * (x[0] < 0.5), smoothed(x))[0]
+
+    derived = ssagrad.grad(function, backend="native")
+    with native_as_a_whole():
+        derived(X)
+    with pytest.raises(np.linalg.LinAlgError):
+        derived(X + 0.5)
+
+
+def test_a_loop_that_would_only_call_back_stays_in_python():
+    def function(x, count):
+        for _ in range(count):
+            x = np.sinc(x)
+        return x
+
+    assert "not native: `sinc`" in ssagrad.inspect(function, (0.3, 100), stage="report")
+
+
+def test_an_exported_module_calls_back_too(tmp_path):
+    path = tmp_path / "exported.py"
+    path.write_text(ssagrad.export(sorting_and_special_functions, (X,), backend="native"))
+    module = runpy.run_path(str(path))
+    want = ssagrad.grad(sorting_and_special_functions, backend="python")(X)
+    assert module["KERNELS"][0](X)[1] == pytest.approx(want)
