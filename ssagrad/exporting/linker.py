@@ -14,6 +14,7 @@ import inspect
 import logging
 import re
 import sys
+import threading
 import types
 from collections.abc import Container, Iterator
 from typing import Any
@@ -195,6 +196,8 @@ class Linker:
             return self.call(logging.getLogger, *[value.name] * (value is not logging.root))
         if isinstance(value, np.dtype):
             return self.call(np.dtype, value.str)
+        if cls is threading.local:
+            return self.call(cls)
         if cls is type:
             return UNNAMED_CLASSES.get(value)
         return {object: "object()", type(NotImplemented): "NotImplemented"}.get(cls)

@@ -16,8 +16,7 @@ import numpy as np
 from ssagrad.runtime.journal import tentatively
 from ssagrad.runtime.workspace import routine_addresses
 
-Span = ctypes.c_char * 2**44  # longer than any array; nothing is allocated
-WORD, DONE = struct.Struct("q"), -1
+DONE = -1
 VISIT = threading.local()  # the state of the kernel that this thread is running
 
 
@@ -27,8 +26,14 @@ class Callback(NamedTuple):
     gives: str
 
 
+@functools.cache
+def span() -> Any:
+    """A type of buffer that is longer than any array. Nothing is allocated."""
+    return ctypes.c_char * 2**44
+
+
 def array_at(address: int, dtype: Any, *shape: int) -> np.ndarray:
-    return np.ndarray(shape, dtype, Span.from_address(address))
+    return np.ndarray(shape, dtype, span().from_address(address))
 
 
 def place_of(array: np.ndarray, dtype: Any) -> tuple[int, ...]:
@@ -51,9 +56,9 @@ def position_of(value: Any) -> int:
 def answer(address: int, _: int) -> None:
     """Nothing can be raised through the kernel. It gives up unless the frame is marked as done."""
     try:
-        frame, VISIT.results = Span.from_address(address), []
-        function, takes, gives = VISIT.callbacks[WORD.unpack_from(frame)[0]]
-        struct.pack_into("q" + gives, frame, 0, DONE, *function(*struct.unpack_from(takes, frame, WORD.size)))
+        frame, VISIT.results = span().from_address(address), []
+        function, takes, gives = VISIT.callbacks[struct.unpack_from("q", frame)[0]]
+        struct.pack_into("q" + gives, frame, 0, DONE, *function(*struct.unpack_from(takes, frame, 8)))
     except Exception:
         pass
     except BaseException as interruption:

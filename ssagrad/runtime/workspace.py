@@ -28,17 +28,20 @@ class Workspace:
         self.function, self.words = function, FIRST_WORDS
 
     def run(self, *inputs: Any) -> tuple:
+        words = self.words
         while True:
             try:
                 memory = self.spare.pop()
             except IndexError:
-                memory = np.empty(self.words)
-            if len(memory) < self.words:
-                memory = np.empty(self.words)
+                memory = np.empty(words)
+            if len(memory) < words:
+                memory = np.empty(words)
             try:
-                return self.function(memory, *inputs)
+                results = self.function(memory, *inputs)
+                self.words = words
+                return results
             except BufferError:
-                self.words = 4 * len(memory)
+                words = 4 * len(memory)
             finally:
                 if len(memory) <= MOST_KEPT_WORDS:
                     self.spare.append(memory)

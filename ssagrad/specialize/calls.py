@@ -1,6 +1,7 @@
 """What a call means when the callee and the forms of its arguments are known."""
 
 import dataclasses
+import inspect
 import operator
 import types
 from collections.abc import Callable, Sequence
@@ -202,7 +203,7 @@ class Specialiser(Inliner):
         return self.taken_apart(result)
 
     def call_constant(self, callee: Any, args: list[Static], names: tuple[str, ...]) -> Static:
-        if any(isinstance(arg, Const) and callable(arg.value) and not isinstance(arg.value, type) for arg in args):
+        if any(isinstance(arg, Const) and inspect.isroutine(arg.value) for arg in args):
             raise Untypable("a library's function is run as it is")
         if is_own_module(getattr(callee, "__module__", None)) and not any(map(is_array, args)):
             if (result := self.fold_bookkeeping(callee, args, names)) is not None:

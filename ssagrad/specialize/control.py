@@ -9,6 +9,7 @@ from ssagrad.analysis.inference import Untypable, join_all
 from ssagrad.ir import types
 from ssagrad.ir.nodes import FALSE, TRUE, UNDEFINED, Const, Form, Operand, Region, Value
 from ssagrad.runtime import intrinsics
+from ssagrad.specialize.guards import Guards
 from ssagrad.specialize.outside import Outside
 from ssagrad.specialize.rows import start_growing
 from ssagrad.specialize.static import (
@@ -33,6 +34,7 @@ from ssagrad.specialize.static import (
 State = tuple[list[Static], Heap]  # variables and memory at the end of a path
 Trip = Callable[[Operand, list[Static]], list[Static]]  # (index, carried) -> (stop, *carried)
 MOST_ROUNDS = 8
+MOST_NESTED_LOOPS = 12  # with its own blocks, printed code stays within CPython's 20
 
 
 class Unreachable(Exception):
@@ -154,6 +156,11 @@ class Join:
 
 
 class Control(Outside):
+    def __init__(self, guards: Guards) -> None:
+        super().__init__(guards)
+        self.depth = 0  # of loops
+        self.changing: dict[Any, set[int]] = {}  # which of each deep loop's variables have been seen to change
+
     def restore_point(self) -> Callable[[], None]:
         """A function that undoes what is emitted and stored from now on."""
         mark, heap = len(self.region.ops), dict(self.heap)
@@ -249,14 +256,26 @@ class Control(Outside):
         """
         states, loc, restore = [(initial, self.heap)], self.loc, self.restore_point()
         iterable = None if bounds is None else self.emit(range, *bounds, type=types.RANGE)
+        if self.depth >= MOST_NESTED_LOOPS:
+            raise Untypable(f"more than {MOST_NESTED_LOOPS} loops are nested")
+        # Each round of a loop repeats all those of the loops inside it, so deep ones start from what they last found.
+        changing = self.changing.setdefault((loc, len(initial)), set()) if self.depth >= 3 else set()
+        if changing:
+            guess = [
+                Value("", each.type) if k in changing and is_number(each) else each for k, each in enumerate(initial)
+            ]
+            states.append((guess, self.heap))
         start = Join(self, states, names)
         for _ in range(MOST_ROUNDS):
             index, self.heap = Value("", types.INT), dict(start.heap)
             with self.inside(Region(start.phis if iterable is None else [index, *start.phis])) as region:
+                self.depth += 1
                 try:
                     stop, *following = body(index, start.values)
                 except Unreachable:
                     stop, following, self.heap = TRUE, start.values, start.heap
+                finally:
+                    self.depth -= 1
             self.loc = loc
             states.append((following, self.heap))
             end = Join(self, states, names)
@@ -275,6 +294,7 @@ class Control(Outside):
             self.add(Form.WHILE, args, end.phis, [region])
         else:
             self.add(Form.FOR, [iterable, *args], end.phis, [region])
+        changing.update(k for k, value in enumerate(end.values) if value in end.phis)
         self.heap = end.heap
         return end.values
 

@@ -21,7 +21,7 @@ from ssagrad.runtime import arguments, drivers, primitives
 from ssagrad.runtime.structures import DERIVATIVE_MODULES, counts_of
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.control import Unreachable
-from ssagrad.specialize.rows import as_rows, new_rows
+from ssagrad.specialize.rows import as_rows
 from ssagrad.specialize.static import (
     ROWS,
     Items,
@@ -61,7 +61,8 @@ def rebuild(
     if isinstance(value, Unknown) or is_optional(value) or depth > 16:
         raise Untypable("an argument holds something that is not followed")
     if rows := as_rows(spec, value):
-        return new_rows(spec, change(spec.load(rows, ROWS)), rows.item_classes)
+        spec.store(rows, ROWS, change(spec.load(rows, ROWS)))
+        return rows
     if not is_tuple(value) and not holds_data(value):
         return value if keep else NONE
     is_object = value.cls not in (tuple, list, dict)

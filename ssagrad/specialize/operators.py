@@ -13,11 +13,12 @@ from ssagrad.ir.types import OBJECT, kind_of
 from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.binding import MISSING, class_attribute, operator_methods, operator_names
+from ssagrad.runtime.operators import gives_way
 from ssagrad.runtime.surgery import stop_gradient
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.containers import value_to_store
 from ssagrad.specialize.objects import from_class
-from ssagrad.specialize.static import Items, Record, Static, as_items, class_of, is_array, is_number, is_scalar
+from ssagrad.specialize.static import Items, Record, Static, Unknown, as_items, class_of, is_array, is_number, is_scalar
 
 COMPARISONS = [each for each in intrinsics.COMPARISONS.values() if each not in (operator.is_, operator.is_not)]
 BITWISE = {operator.and_, operator.or_, operator.xor, operator.lshift, operator.rshift, operator.invert}
@@ -49,6 +50,8 @@ def declines(function: Any, method: Any, own: Static, other: Static) -> bool:
     """Whether `own` is a number whose method leaves the operation to `other`."""
     if is_scalar(own) and not hasattr(class_of(other), "__len__"):
         return True
+    if is_array(own) and isinstance(other, Unknown):
+        return gives_way(np.empty(0), other.source.example)
     is_repetition = function is operator.mul and is_sequence(other)
     return is_repetition and is_number(own) and type(method) is types.WrapperDescriptorType
 

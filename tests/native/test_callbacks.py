@@ -60,10 +60,10 @@ def test_an_error_in_a_callback_is_the_plain_call_s():
 def test_a_loop_that_would_only_call_back_stays_in_python():
     def function(x, count):
         for _ in range(count):
-            x = np.sinc(x)
+            x = scipy.special.j0(x)
         return x
 
-    assert "not native: `sinc`" in ssagrad.inspect(function, (0.3, 100), stage="report")
+    assert "not native: `j" in ssagrad.inspect(function, (0.3, 100), stage="report")
 
 
 def test_an_exported_module_calls_back_too(tmp_path):

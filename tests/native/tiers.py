@@ -15,5 +15,9 @@ def typed_as_a_whole():
 
 @contextlib.contextmanager
 def native_as_a_whole():
-    with typed_as_a_whole(), mock.patch.object(Kernel, "run_python", side_effect=AssertionError("Python ran")):
+    with (
+        typed_as_a_whole(),
+        mock.patch.object(Kernel, "run_python", autospec=True, side_effect=Kernel.run_python) as spy,
+    ):
         yield
+    assert not spy.called, "Python ran"

@@ -65,7 +65,7 @@ def sum_of_arrays(x):
     total = 0
     for k in range(len(x) - 1):
         total += x * x[k]
-    return np.sum(total)
+    return np.sum(total) + x[0]
 
 
 def starred(x):

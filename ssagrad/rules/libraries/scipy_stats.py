@@ -118,9 +118,13 @@ elementwise(
 )
 
 
+def shape_names(distribution: Any) -> tuple[str, ...]:
+    return tuple((distribution.shapes or "").replace(",", " ").split())
+
+
 def parameters(distribution: Any, args: tuple, named: dict) -> tuple[list, Any, Any]:
     """The shapes, `loc` and `scale` of a call that SciPy has accepted."""
-    names = (distribution.shapes or "").replace(",", " ").split()
+    names = shape_names(distribution)
     given = {"loc": 0.0, "scale": 1.0, **dict(zip([*names, "loc", "scale"], args)), **named}
     return [as_real(given[name]) for name in names], as_real(given["loc"]), as_real(given["scale"])
 
@@ -133,7 +137,7 @@ def support_of(distribution: Any, shapes: list) -> tuple:
     return distribution.support(*shapes)
 
 
-constant(support_of)
+constant(shape_names, support_of)
 
 
 def method_of(base: type, name: str, derive: Formula, known: Any) -> None:
