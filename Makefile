@@ -24,6 +24,8 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.linearity
 	$(BIN)/python -m benchmarks.modes
 	$(BIN)/python -m benchmarks.checkpointing
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.models
 	$(BIN)/python -m benchmarks.rules
 
 clean:

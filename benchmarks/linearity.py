@@ -6,6 +6,7 @@ import numpy as np
 
 import ssagrad
 from benchmarks.timing import Table, best_seconds, parser_for
+from benchmarks.workloads import ARRAYS, LOOPS
 
 
 def build_list(x):
@@ -32,6 +33,17 @@ CASES = {
     "read an array": (read_one_by_one, np.array),
     "read a list": (read_one_by_one, np.ndarray.tolist),
 }
+# The power of a workload's size that its work grows with, where that is not 1.
+POWERS = {"heat": 2, "seidel": 2, "lennard_jones": 2, "soft_dtw": 2, "gaussian_process": 3}
+
+
+def time_workloads():
+    table = Table("Linearity, native backend", "workload", "large size", "ten times the work", "ratio")
+    for workload, (make_args, _, size) in {**LOOPS, **ARRAYS}.items():
+        name, slope = workload.__name__, ssagrad.grad(workload, backend="native")
+        larger = size + 3 if name == "binary_tree" else round(size * 10 ** (1 / POWERS.get(name, 1)))
+        short, long = best_seconds(*(functools.partial(slope, *make_args(each)) for each in (size, larger)))
+        table.add(name, size, larger, long / short)
 
 
 def main():
@@ -44,6 +56,7 @@ def main():
         inputs = [convert(np.linspace(0.0, 1.0, n)) for n in (options.n, 10 * options.n)]
         short, long = 1e3 * best_seconds(*(functools.partial(slope, x) for x in inputs))
         table.add(title, options.n, short, long, long / short)
+    time_workloads()
 
 
 if __name__ == "__main__":

@@ -127,7 +127,7 @@ def weighted_sum(function, example):
 
 
 def main():
-    parser = parser_for(__doc__, backend="python")
+    parser = parser_for(__doc__)
     parser.add_argument("--side", type=int, default=700, help="of the matrices; vectors have its square as length")
     parser.add_argument("--only", default="", help="time the rules whose name contains this")
     options = parser.parse_args()

@@ -100,7 +100,7 @@ def operation(prim: Any, args: Sequence[Node]) -> Node | None:
     if prim is operator.contains:
         return ast.Compare(args[1], [ast.In()], [args[0]])
     if prim is getattr and len(args) == 2 and isinstance(args[1], ast.Constant) and is_name(args[1].value):
-        return attribute(args[0], args[1].value)
+        return attribute(args[0], str(args[1].value))
     if prim is intrinsics.make_tuple:
         return ast.Tuple(list(args), ast.Load())
     if prim is intrinsics.make_list:

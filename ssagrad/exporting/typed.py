@@ -9,7 +9,7 @@ from ssagrad.ir.nodes import Function
 from ssagrad.optimize.speculate import needs_care, speculate
 from ssagrad.runtime.exported import first_native
 from ssagrad.runtime.units import attempt
-from ssagrad.runtime.workspace import Workspace
+from ssagrad.runtime.workspace import with_memory
 from ssagrad.specialize.entry import Specialisation, guard_lines
 
 
@@ -79,6 +79,6 @@ def write_kernels(module: Module, typed: Specialisation) -> str:
     if not names:
         return ""
     name = module.namer.new("KERNELS")
-    runs = ", ".join(f"{module.spell(Workspace)}({each}).run" for each in names)
+    runs = ", ".join(f"{module.spell(with_memory)}({each})" for each in names)
     module.define(f"{name} = [{runs}]", [])
     return name

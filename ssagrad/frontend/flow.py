@@ -4,7 +4,7 @@
 So every region has one exit, at its end, and no code is duplicated.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from ssagrad.ir.builder import Builder
 from ssagrad.ir.nodes import FALSE, TRUE, UNDEFINED, Form, Operand, Region, Value
@@ -72,7 +72,9 @@ class Flow(Builder):
             result.name = ""
         return result
 
-    def alternatives(self, form: Form, args: list[Operand], arms: list[tuple[Region, Callable[[], object]]]) -> None:
+    def alternatives(
+        self, form: Form, args: list[Operand], arms: Sequence[tuple[Region, Callable[[], object]]]
+    ) -> None:
         """Lower each arm into its region, and give the variables that differ between them a result each."""
         before, loc, ends = self.variables, self.loc, []
         self.depth += 1

@@ -16,7 +16,7 @@ from ssagrad.pipeline import reasons_to_stay_untyped
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.errors import Location
 from ssagrad.runtime.exhaustion import TapeTooLong
-from ssagrad.runtime.workspace import Workspace
+from ssagrad.runtime.workspace import with_memory
 
 MOST_KERNELS = 8
 
@@ -56,9 +56,9 @@ class NativeFunction:
                     raise NotNative("too many different shapes")
                 function = self.function if self.careful else speculate(self.function, for_python=False)
                 built = KernelBuilder(function, small_extents(example), self.cautious, example, not are_large(example))
-                self.kernels[key] = Workspace(
+                self.kernels[key] = with_memory(
                     load_kernel(lambda module, cached: write_kernel(module, built, cached), function.name)
-                ).run
+                )
             return self.kernels[key]
 
     def run(self, *inputs: Any) -> Any:

@@ -120,7 +120,7 @@ class Splitter:
         code, reducers = self.code, [reducer_of(loop, k) for k in range(len(loop.results))]
         code.loc, inside = loop.loc, set(loop.regions[0].defined())
         sizes = [code.sizes[memory] for memory in shared]
-        words = functools.reduce(code.plus, sizes, Const(len(reducers) + PADDING))
+        words = functools.reduce(code.plus, [Const(len(reducers) + PADDING), *sizes])
         work = self.work(loop, lambda trips: 1 if trips in inside else trips, code.times, code.plus)
         chunks = code.pure(count_chunks, work, words, type=INT)
         cores = code.emit(operator.getitem, code.routines, CORES, type=INT)

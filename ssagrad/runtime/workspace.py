@@ -17,34 +17,28 @@ ROUTINES = (*BLAS, "dgetrf", "dgetrs", "dpotrf")
 CORES, CALLBACK = len(ROUTINES), len(ROUTINES) + 1  # positions in the table of routines
 FIRST_WORDS = 1 << 23  # untouched pages cost nothing
 MOST_KEPT_WORDS = 1 << 26
+SPARE: list[np.ndarray] = []  # shared by all kernels
 
 
-class Workspace:
-    """Calls `function(memory, *inputs)` with as much memory as it has been found to need."""
+def with_memory(function: Callable[..., tuple]) -> Callable[..., tuple]:
+    """Call `function(memory, *inputs)`, with more memory each time that it runs out."""
 
-    spare: list[np.ndarray] = []  # shared by all kernels
-
-    def __init__(self, function: Callable[..., tuple]) -> None:
-        self.function, self.words = function, FIRST_WORDS
-
-    def run(self, *inputs: Any) -> tuple:
-        words = self.words
+    def run(*inputs: Any) -> tuple:
+        try:
+            memory = SPARE.pop()
+        except IndexError:
+            memory = np.empty(FIRST_WORDS)
         while True:
             try:
-                memory = self.spare.pop()
-            except IndexError:
-                memory = np.empty(words)
-            if len(memory) < words:
-                memory = np.empty(words)
-            try:
-                results = self.function(memory, *inputs)
-                self.words = words
-                return results
+                results = function(memory, *inputs)
             except BufferError:
-                words = 4 * len(memory)
-            finally:
+                memory = np.empty(4 * len(memory))
+            else:
                 if len(memory) <= MOST_KEPT_WORDS:
-                    self.spare.append(memory)
+                    SPARE.append(memory)
+                return results
+
+    return run
 
 
 def arrays_at(

@@ -317,7 +317,7 @@ def unpack(spec: Specialiser, _: Any, iterable: Static, wanted: Const, star: Con
     return Items(tuple, tuple(spec.new_list(item) if type(item) is list else item for item in items))
 
 
-def unpack_starred(spec: Specialiser, array: Operand, before: int, after: int) -> Static:
+def unpack_starred(spec: Specialiser, array: Static, before: int, after: int) -> Static:
     length = spec.call_on(len, array)
     spec.count_on(spec.apply(operator.ge, length, before + after), True)
     spec.copied.append(array)
@@ -325,7 +325,7 @@ def unpack_starred(spec: Specialiser, array: Operand, before: int, after: int) -
     first, last = (
         [spec.unchecked(operator.getitem, array, k) for k in each] for each in (range(before), range(-after, 0))
     )
-    classes = frozenset() if getattr(array.type, "ndim") > 1 else frozenset({getattr(array.type, "dtype").type})
+    classes = frozenset() if array.type.ndim > 1 else frozenset({array.type.dtype.type})
     return Items(tuple, (*first, new_rows(spec, spec.unchecked(np.ndarray.copy, rest), classes), *last))
 
 

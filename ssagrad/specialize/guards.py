@@ -70,8 +70,10 @@ class Guards:
     def require_type(self, source: Source) -> None:
         value = source.example
         if type(value) is np.ndarray:
-            same_type = "type({0}) is {1} and {0}.dtype == {2} and {0}.ndim == {3}"
-            self.require(source, same_type, np.ndarray, value.dtype, value.ndim)
+            # A dtype is compared with another much faster than with a class.
+            dtype = self.module.name_of(value.dtype, value.dtype.name.upper())
+            same_type = f"type({{0}}) is {{1}} and {{0}}.dtype == {dtype} and {{0}}.ndim == {{2}}"
+            self.require(source, same_type, np.ndarray, value.ndim)
         elif self.exporting and type(value) in (float, np.float64):
             self.require(source, "isinstance({}, {})", float)
         elif self.exporting and type(value) in (int, np.int64):

@@ -54,8 +54,8 @@ class Outputs:
                 self.leaves[value] = self.variables(value.name or "result")
             return self.leaves[value]
         if is_optional(value):
-            (test, _), texts = map(self.spell, value.items)
-            return f"({texts[0]} if {test} else None)", f"({texts[1]} if {test} else None)"
+            (test, _), (item, shadow) = map(self.spell, value.items)
+            return f"({item} if {test} else None)", f"({shadow} if {test} else None)"
         if isinstance(value, Items):
             template = "({},)" if len(value.items) == 1 else "({})"
             items, shadows = self.display([self.spell(item) for item in value.items], template)

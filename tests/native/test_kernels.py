@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import ssagrad
 from benchmarks.workloads import LOOPS
 from ssagrad.native.driver import NativeFunction
+from ssagrad.runtime import workspace
 
 
 def native_functions(derived):
@@ -30,6 +31,24 @@ def test_loop_workload_is_one_native_kernel(workload, monkeypatch):
     make_args, size, _ = LOOPS[workload]
     want = ssagrad.value_and_grad(workload, backend="python")(*make_args(size))
     assert_stays_native(ssagrad.value_and_grad(workload, backend="native"), make_args(size), want, monkeypatch)
+
+
+@pytest.mark.parametrize("name", ["recurrence", "heat", "lennard_jones"])
+def test_no_tape_grows_with_the_steps_or_the_pairs(name, monkeypatch):
+    workload, (make_args, size, _) = next(pair for pair in LOOPS.items() if pair[0].__name__ == name)
+
+    def words_written(*args):
+        memory = np.full(1 << 20, 123.456)
+        monkeypatch.setattr(workspace, "SPARE", [memory])
+        ssagrad.grad(workload, backend="native")(*args)
+        return np.count_nonzero(memory != 123.456)
+
+    few = make_args(size)
+    words_written(*few)
+    if name == "lennard_jones":
+        assert words_written(*make_args(200)) <= 3 * 200
+    else:
+        assert words_written(few[0], 10 * few[1]) == words_written(*few)
 
 
 def test_closures_methods_and_attributes_stay_native(monkeypatch):

@@ -72,8 +72,8 @@ constant(shape_of_matrix, pure=False)
 
 
 def product(matrix: Any, transposed: bool, x: Any) -> Any:
-    *rows, is_transposed = compressed_rows(matrix)
-    return unless_active(matrix, sparse_product(*rows, transposed != is_transposed, x))
+    data, indices, indptr, shape, is_transposed = compressed_rows(matrix)
+    return unless_active(matrix, sparse_product(data, indices, indptr, shape, transposed != is_transposed, x))
 
 
 def define_products(name: str, reflected: bool, *classes: type) -> None:
