@@ -18,6 +18,7 @@ from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import INT, RANGE
 from ssagrad.kernels import Kernel
 from ssagrad.recomputation import Recomputation, Snapshot
+from ssagrad.runtime import primitives
 from ssagrad.runtime.checkpoints import checkpointed
 from ssagrad.runtime.errors import call_chain, refusal
 from ssagrad.runtime.memory import overlap, zeros_for
@@ -52,6 +53,10 @@ class CheckpointedLoop:
         stop = loop.regions[0].results[0] if loop.prim is Form.FOR else None
         if not isinstance(stop, Const) or stop.value:
             raise Untypable("it may stop early")
+        if typed.has_effects and signature.may_decline:
+            raise Untypable("it would have to be able to take back its messages or random draws")
+        if any(op.prim is primitives.insist for op in body.ops):
+            raise Untypable("its first trip is unlike the rest")
         free = loop.regions[0].free()
         param_positions: dict[Operand, int] = {value: k for k, value in enumerate(body.params)}
         result_positions: dict[Operand, int] = {value: k for k, value in enumerate(loop.results)}
@@ -72,8 +77,8 @@ class CheckpointedLoop:
         given = {*signature.shadowed, *signature.numbers}
         active = [k + 2 for k, source in enumerate([*self.initial, *self.fixed]) if source in given]
         active += [k + 2 for k in pipeline.roles_of(chunk, active, False).seeded]  # each chunk's results feed the next
-        self.roles = pipeline.roles_of(chunk, active, signature.writes_back)
-        self.forward = Kernel(pipeline.optimised(chunk), backend, signature.writes_back)
+        self.roles = pipeline.roles_of(chunk, active, signature.may_decline)
+        self.forward = Kernel(pipeline.optimised(chunk), backend, signature.may_decline)
         self.recomputation = Recomputation(chunk, self.roles, backend)
         self.count = len(state)
 

@@ -137,7 +137,7 @@ class Derived:
         try:
             typed = self.specialise_call(guards, args, kwargs, frugal)
             function = pipeline.optimised(typed.function)
-            kernel = Kernel(function, self.backend, typed.outputs.writes_back, is_outermost=True)
+            kernel = Kernel(function, self.backend, typed.outputs.may_decline, is_outermost=True)
         except pipeline.reasons_to_stay_untyped():
             return load_entry(guards, guards.parameters, None, self.__name__)
         name, results = guards.module.name_of(kernel, "kernel"), guards.module.namer.new("results")

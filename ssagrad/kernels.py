@@ -8,12 +8,11 @@ import numpy as np
 
 from ssagrad import pipeline
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.effects import all_ops, has_effects
 from ssagrad.analysis.work import Estimate
 from ssagrad.ir.nodes import Function
 from ssagrad.ir.types import Array
 from ssagrad.optimize.speculate import needs_care, speculate
-from ssagrad.runtime import intrinsics
 from ssagrad.runtime.units import attempt
 
 HOT = 100_000  # microseconds of estimated work in Python, after which "auto" compiles
@@ -74,9 +73,7 @@ class Kernel:
         self.function, self.may_decline, self.is_outermost = function, may_decline, is_outermost
         aliases = Aliases(function.body)
         self.written = [k for k, param in enumerate(function.body.params) if aliases.is_written(param)]
-        self.speculates = needs_care(function) and all(
-            op.prim is not intrinsics.external for op in all_ops(function.body)
-        )
+        self.speculates = needs_care(function) and not has_effects(function.body)
         self.meter = Meter(function, backend, needs_loop=not is_outermost)
         self.is_due = False
         self.run: Callable[..., Any] = self.run_metered if self.meter.can_gain else self.run_python

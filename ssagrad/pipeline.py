@@ -71,9 +71,9 @@ def for_python(function: Function) -> Function:
     return function
 
 
-def load_python(function: Function, may_give_up: bool = False) -> Callable[..., tuple]:
+def load_python(function: Function, may_decline: bool = False) -> Callable[..., tuple]:
     module, function = Module(), for_python(function)
-    effects = [op for op in all_ops(function.body) if op.prim is intrinsics.external and may_give_up]
+    effects = [op for op in all_ops(function.body) if op.prim is intrinsics.external and may_decline]
     for op in effects:
         op.args.insert(0, Const(journalled))
     name = write_function(module, function)
@@ -88,10 +88,10 @@ def compiler() -> Specialiser:
 
 def signature_of(typed: Specialisation) -> Signature:
     inputs = [k for k, param in enumerate(typed.function.body.params) if param in typed.guards.active]
-    return roles_of(typed.function, inputs, typed.outputs.writes_back)
+    return roles_of(typed.function, inputs, typed.outputs.may_decline)
 
 
-def roles_of(function: Function, inputs: Sequence[int], writes_back: bool) -> Signature:
+def roles_of(function: Function, inputs: Sequence[int], may_decline: bool) -> Signature:
     """How a function meets untyped code, if its parameters at `inputs` are active."""
     body = function.body
     aliases = Aliases(body)
@@ -110,8 +110,8 @@ def roles_of(function: Function, inputs: Sequence[int], writes_back: bool) -> Si
         numbers=[k for k, param in enumerate(body.params) if param in active and not isinstance(param.type, Array)],
         written=written,
         seeded=[k for k, result in enumerate(body.results) if result in active],
-        is_tidy=not (written or writes_back or any(arg in active for op in errors for arg in op.args)),
-        writes_back=writes_back,
+        is_tidy=not (written or may_decline or any(arg in active for op in errors for arg in op.args)),
+        may_decline=may_decline,
     )
 
 

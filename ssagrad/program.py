@@ -101,7 +101,7 @@ class LiveProcedure(Procedure):
             raise Untypable("a solver has to see which way each test goes")
         if mode != "reverse":
             tangent = pipeline.with_tangents(typed.function, signature)
-            unit: Any = ForwardUnit(signature, Kernel(tangent, backend, signature.writes_back))
+            unit: Any = ForwardUnit(signature, Kernel(tangent, backend, signature.may_decline))
         elif steps:
             unit = CheckpointedLoop(typed, signature, steps.example.steps.step, backend)
             given.append(steps.name)

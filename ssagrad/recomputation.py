@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ssagrad import pipeline
-from ssagrad.analysis.effects import all_ops, all_regions
+from ssagrad.analysis.effects import all_regions, has_effects
 from ssagrad.ir.builder import copy_function
 from ssagrad.ir.nodes import Function, Op
 from ssagrad.kernels import Kernel, Meter, decline
@@ -40,7 +40,7 @@ class Recomputation:
         self.signature, self.quiet = signature, copy_function(function)
         for region in all_regions(self.quiet.body):
             region.ops = [op for op in region.ops if not writes_message(op)]
-        self.draws = any(op.prim is intrinsics.external for op in all_ops(self.quiet.body))
+        self.draws = has_effects(self.quiet.body)
         self.again = Kernel(pipeline.optimised(self.quiet), backend)
         self.pullback = Kernel(pipeline.recomputing_pullback(self.quiet, signature), backend)
 
@@ -98,7 +98,7 @@ class PairKernel:
 
     def lazily(self, name: str, function: Function) -> Callable[..., tuple]:
         def load(*args: Any) -> tuple:
-            setattr(self.taped, name, pipeline.load_python(function, self.signature.writes_back))
+            setattr(self.taped, name, pipeline.load_python(function, self.signature.may_decline))
             return getattr(self.taped, name)(*args)
 
         return load
@@ -109,7 +109,7 @@ class PairKernel:
 
     @functools.cached_property
     def plain(self) -> Kernel:
-        return Kernel(self.function, "python", self.signature.writes_back)
+        return Kernel(self.function, "python", self.signature.may_decline)
 
     def run_python(self, sweep: Reverse, inputs: Sequence[Any], shadows: list[Any]) -> Results:
         if sweep.recomputes:

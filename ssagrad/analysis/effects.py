@@ -101,6 +101,11 @@ def all_regions(region: Region) -> Iterator[Region]:
     return (inner for body in reachable(region) for inner in body.regions())
 
 
+def has_effects(region: Region) -> bool:
+    """Whether it writes messages or draws random numbers."""
+    return any(op.prim is intrinsics.external for op in all_ops(region))
+
+
 def all_ops(region: Region) -> Iterator[Op]:
     """The operations of a region and of the functions that it calls."""
     return (op for body in reachable(region) for op in body.walk())

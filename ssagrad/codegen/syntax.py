@@ -4,6 +4,7 @@ import ast
 import keyword
 import math
 import operator
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -38,7 +39,8 @@ def docstring(words: str) -> str:
 
 
 def is_name(words: Any) -> bool:
-    return isinstance(words, str) and words.isidentifier() and not keyword.iskeyword(words)
+    is_identifier = isinstance(words, str) and words.isidentifier() and unicodedata.is_normalized("NFKC", words)
+    return is_identifier and not keyword.iskeyword(words) and words != "__debug__"
 
 
 def name(identifier: str) -> Node:
@@ -51,7 +53,12 @@ def attribute(owner: Node, identifier: str) -> Node:
 
 def call(callee: Node, args: Sequence[Node], keywords: Sequence[str] = ()) -> Node:
     count = len(args) - len(keywords)
-    return ast.Call(callee, list(args[:count]), [ast.keyword(key, arg) for key, arg in zip(keywords, args[count:])])
+    return ast.Call(callee, list(args[:count]), list(map(named, keywords, args[count:])))
+
+
+def named(key: str, value: Node) -> Node:
+    """A keyword that came from a string stays one."""
+    return ast.keyword(key, value) if is_name(key) else ast.keyword(None, ast.Dict([ast.Constant(key)], [value]))
 
 
 def several(items: Sequence[Node]) -> Node:
@@ -66,6 +73,8 @@ def assign(targets: Sequence[Node], value: Node) -> Node:
 def subscript(owner: Node, index: Node) -> Node:
     def part(node: Node) -> Node:
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "slice" and len(node.args) == 3:
+            if any(isinstance(arg, ast.Tuple) for arg in node.args):  # astor would leave out the parentheses
+                return node
             return ast.Slice(
                 *(None if isinstance(arg, ast.Constant) and arg.value is None else arg for arg in node.args)
             )

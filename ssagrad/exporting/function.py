@@ -84,7 +84,7 @@ class FunctionExporter:
                 sources.append(source)
         callee = guards.known(self.derived.function, "function")
         typed = self.derived.specialise(guards, callee, sources, tuple(self.kwargs), frugal)
-        if typed.outputs.writes_back:
+        if typed.outputs.may_decline:
             raise Untypable("the function changes objects")
         return typed
 

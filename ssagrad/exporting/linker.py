@@ -164,11 +164,9 @@ class Linker:
         return checks
 
     def call(self, callee: Any, /, *args: Any, **keywords: Any) -> str:
-        given = [
-            *(self.spell(arg, "") for arg in args),
-            *(f"{key}={self.spell(arg, key)}" for key, arg in keywords.items()),
-        ]
-        return f"{self.spell(callee, '')}({', '.join(given)})"
+        given = [*(self.spell(arg, "") for arg in args), *(self.spell(arg, key) for key, arg in keywords.items())]
+        written = syntax.call(syntax.name(self.spell(callee, "")), list(map(syntax.name, given)), list(keywords))
+        return syntax.text(syntax.assign([], written))
 
     def written_out(self, value: Any) -> str | None:
         cls, spell = type(value), functools.partial(self.spell, hint="")

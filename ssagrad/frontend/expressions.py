@@ -164,7 +164,10 @@ class Expressions(Scope):
         values = [keyword.value for keyword in node.keywords]
         if None in names or any(isinstance(arg, gast.Starred) for arg in node.args):
             args = self.sequence(node.args, intrinsics.make_list, list)
-            return self.emit(intrinsics.apply, callee, args, self.mapping(names, values))
+            if None not in names or len(names) == 1:
+                return self.emit(intrinsics.apply, callee, args, self.mapping(names, values))
+            groups = [self.mapping([name], [value]) for name, value in zip(names, values)]
+            return self.emit(intrinsics.apply, callee, args, self.emit(intrinsics.merge_keywords, *groups))
         return self.emit(operator.call, callee, *map(self.lower, [*node.args, *values]), keywords=tuple(names))
 
     def call_that_reads_the_frame(self, name: str, node: Node) -> Operand | None:

@@ -50,7 +50,7 @@ class Caller:
             self.spell(callbacks.position_of)
             blas = [f"{self.spell(callbacks.addresses_with_callback)}()[0]"]
         else:
-            blas = [f"{self.spell(workspace.routine_addresses)}()"] if kernel.uses_blas else []
+            blas = [f"{self.spell(workspace.routine_addresses)}()"] if kernel.uses_table else []
         self.namer = Namer(module.namer.taken)
         self.memory, self.numbers = self.namer.new("memory"), self.namer.new("numbers")
         self.given = [self.namer.new(param.name) for param in self.source.params]

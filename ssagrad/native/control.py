@@ -12,7 +12,7 @@ import numpy as np
 from ssagrad.analysis.effects import all_ops, is_view
 from ssagrad.analysis.emitter import number, range_bounds
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value, callees
-from ssagrad.ir.types import BOOL, INT, RANGE, TAPE, Array
+from ssagrad.ir.types import BOOL, FLOAT, INT, RANGE, TAPE, Array
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_SEPARATE, Memory, fixed_size, is_data
 from ssagrad.native.parts import mapped_parts, parts_of, with_parts
@@ -70,7 +70,12 @@ class Lowering(Tapes):
 
     def as_given(self, target: Value, value: Any) -> Any:
         """A number in the machine type of the phi node that it flows to."""
-        return value if isinstance(target.type, Array) else self.cast(value, machine_type(target.type))
+        if isinstance(target.type, Array):
+            return value
+        result = self.cast(value, machine_type(target.type))
+        if value.type == INT != result.type == FLOAT and self.width(value) > 53:
+            self.require_exact(result)
+        return result
 
     def condition(self, value: Any) -> Operand:
         if is_data(value):

@@ -58,8 +58,8 @@ def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Any:
 
 
 @defines(np.count_nonzero)
-def count_nonzero(a: Any, axis: Any = None) -> Any:
-    return np.sum(a != 0, axis)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return np.sum(a != 0, axis, keepdims=keepdims)
 
 
 def first_of(extreme: Any, a: Any, axis: Any, keepdims: bool) -> Any:

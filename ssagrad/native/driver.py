@@ -16,6 +16,7 @@ from ssagrad.pipeline import reasons_to_stay_untyped
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.errors import Location
 from ssagrad.runtime.exhaustion import TapeTooLong
+from ssagrad.runtime.units import raises_on_float_errors
 from ssagrad.runtime.workspace import with_memory
 
 MOST_KERNELS = 8
@@ -63,6 +64,8 @@ class NativeFunction:
 
     def run(self, *inputs: Any) -> Any:
         kernel = self.current
+        if raises_on_float_errors():
+            return self.fallback(*inputs)
         try:
             return kernel(*inputs)
         except (LookupError, ArithmeticError) as error:

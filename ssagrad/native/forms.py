@@ -58,6 +58,7 @@ form(primitives.shape_of)(lambda code, kind, a: a.shape)
 form(len)(lambda code, kind, a: a.shape[0])
 form(stop_gradient)(lambda code, kind, a: a)
 form(primitives.silence, primitives.require_real)(lambda code, kind, *_: None)
+form(primitives.insist)(lambda code, kind, condition: code.check(code.cast(condition, BOOL)))
 form(intrinsics.check_unpacking)(lambda code, kind, found, count, star: code.same_extent(found, count))
 form(drivers.require_shape)(lambda code, kind, found, wanted: [code.same_extent(*pair) for pair in zip(found, wanted)])
 form(np.broadcast_shapes)(lambda code, kind, *shapes: code.broadcast([shape_from(code, each) for each in shapes]))
@@ -169,9 +170,10 @@ def reshape(code: Indexing, kind: Any, a: Any, shape: Any = Const(-1)) -> Any:
         free = size if number(others) == 1 else code.pure(operator.floordiv, size, others, type=INT)
         given = [free if number(extent) == -1 else extent for extent in given]
     code.same_extent(code.product(given), size)
-    if not isinstance(a, Memory) or not code.is_contiguous(a):
-        if a.reads and not code.is_complete:
-            raise NotNative("a reshaped array may or may not be a view")
+    is_in_order = isinstance(a, Memory) and code.is_contiguous(a)
+    if a.reads and not code.is_complete and not (is_in_order and len(a.shape) == 1 and a.pointer in code.sizes):
+        raise NotNative("a reshaped array may or may not be a view")  # NumPy's layout may not be the kernel's
+    if not is_in_order:
         a = code.copied(a, code.lasting)
     return replace(code.contiguous(tuple(given), kind, a.pointer), offset=a.offset, reads=a.reads)
 
@@ -190,7 +192,7 @@ def extreme(prim: Any, start: float) -> Callable[[Indexing, Data, Any], Any]:
     def reducer(code: Indexing, a: Data, axes: Any) -> Any:
         for axis in axes:
             code.check(code.test(operator.ge, a.shape[axis], 1))
-        first = Const(start if a.kind == FLOAT else int(math.copysign(2**63 - 1024, start)))
+        first = Const(start if a.kind == FLOAT else 2**63 - 1 if start > 0 else -(2**63))
         if a.kind == BOOL:
             raise NotNative("the extreme of a mask has no native form")
         if a.kind == INT:

@@ -157,11 +157,11 @@ class KernelBuilder(Lowering):
         remove_dead_code(body, has_no_effect, [(part, param) for part in self.parts for param in part.body.params])
         used = set(body.used())
         body.ops[:0] = self.share_memory([stack for stack in self.stacks.values() if stack in used])
-        self.uses_blas = self.routines in used
+        self.uses_table = self.routines in used
         self.assumes = any(op.prim is support.assume for op in all_ops(body))
         table = Value("addresses", Array(np.dtype(np.int64), 1))
-        body.ops[:0] = [Op(support.data_of, [table], [self.routines], derived=True)] * self.uses_blas
-        body.params = [self.memory, *self.inputs, *(param for param, _ in self.outputs), *[table] * self.uses_blas]
+        body.ops[:0] = [Op(support.data_of, [table], [self.routines], derived=True)] * self.uses_table
+        body.params = [self.memory, *self.inputs, *(param for param, _ in self.outputs), *[table] * self.uses_table]
         function = Function(f"{self.source.name}_kernel", body, self.source.loc)
         verify_if_asked(function)
         return function

@@ -29,6 +29,8 @@ LEAST_FOR_BLAS = 4096  # multiplications in a matrix product
 
 def matrix_product(multiply: Any) -> Callable[..., Any]:
     def lower(code: Indexing, kind: Any, a: Data, b: Data) -> Any:
+        if kind == BOOL:
+            raise NotNative("a product of masks has no native form")
         left = a if len(a.shape) > 1 else code.rearranged(a, [None, 0])
         right = b if len(b.shape) > 1 else code.rearranged(b, [0, None])
         inner = code.same_extent(left.shape[-1], right.shape[-2])

@@ -167,7 +167,10 @@ class Operations(Indexing):
             return args[0]
         args = args[:1] if op.prim is primitives.convert else args
         if not any(map(is_data, args)) and isinstance(type_, Scalar):
-            return self.compute(op.prim, args, kind, may_raise(op) and not type_.is_numpy)
+            value = self.compute(op.prim, args, kind, may_raise(op) and not type_.is_numpy)
+            if kind == FLOAT and not op.derived and not type_.classes.isdisjoint((int, np.int64)):
+                self.require_exact(value)
+            return value
         if is_number and any(is_data(arg) and arg.shape for arg in args):
             raise NotNative("an array is taken for a number")
         is_derived, shape = op.derived, self.broadcast([arg.shape for arg in args if is_data(arg)])

@@ -80,6 +80,7 @@ class Splitter:
             return None
         if len(self.fuser.definitions[loop.args[0]].args) > 1:
             return None
+        # The index stands for an axis of its own in each array, so a place that moves with it is new on every trip.
         writes = [each for each in accesses if each.writes and each.memory not in own]
         shared = dict.fromkeys(
             a.memory

@@ -160,7 +160,7 @@ class Scalars(Builder):
 
     def cast(self, value: Operand, type_: Any) -> Operand:
         if isinstance(value, Const):
-            if type_ == INT and not abs(value.value) < 2**63:
+            if type_ == INT and not -(2**63) <= value.value < 2**63:
                 raise NotNative("an integer does not fit in 64 bits")
             return Const(CLASSES[type_](value.value))
         if value.type == type_:
@@ -172,6 +172,10 @@ class Scalars(Builder):
         if value.type == FLOAT:
             self.check(self.test(operator.lt, self.pure(abs, value, type=FLOAT), 2.0**62))
         return self.pure(CLASSES[type_], value, type=type_)
+
+    def require_exact(self, value: Operand) -> None:
+        """Bail out unless a float that stands for an integer is surely that integer."""
+        self.check(self.test(operator.lt, self.pure(abs, value, type=FLOAT), 2.0**53))
 
     def require_float(self, value: Operand, type_: Type) -> None:
         """Bail out if a number that is about to leave the kernel as a float might have been an integer."""
@@ -285,7 +289,8 @@ class Scalars(Builder):
     def compute(self, prim: Any, args: Sequence[Operand], result: Any, raises: bool = False) -> Operand:
         """One number from an elementwise primitive. With `raises`, it bails out where Python's scalars would raise."""
         given, prim = prim, NAMESAKES.get(prim, prim)
-        if prim in UNCHANGED or given in (int, round, math.floor, math.ceil, math.trunc) and args[0].type != FLOAT:
+        is_whole = prim in (np.rint, np.floor, np.ceil, np.trunc) and len(args) == 1 and args[0].type != FLOAT
+        if prim in UNCHANGED or is_whole:
             return self.cast(args[0], result)
         if prim is np.where:
             return self.choose(self.cast(args[0], BOOL), self.cast(args[1], result), self.cast(args[2], result))
@@ -293,7 +298,7 @@ class Scalars(Builder):
             common = FLOAT if FLOAT in (args[0].type, args[1].type) else INT
             for arg in args:  # Python compares an integer with a float exactly
                 if common == FLOAT and arg.type == INT and self.width(arg) > 53:
-                    self.check(self.test(operator.lt, self.pure(abs, self.cast(arg, FLOAT), type=FLOAT), 2.0**53))
+                    self.require_exact(self.cast(arg, FLOAT))
             return self.test(prim, self.cast(args[0], common), self.cast(args[1], common))
         if prim is operator.not_ or prim is operator.invert and result == BOOL:
             return self.pure(operator.not_, self.cast(args[0], BOOL), type=BOOL)
@@ -348,6 +353,8 @@ class Scalars(Builder):
         if prim is operator.mul and 1 in map(number, args):
             return args[number(args[0]) == 1]
         if prim in EXACT or result == INT and prim in BITWISE:
+            if result == INT and prim in (abs, operator.neg, operator.floordiv) and not self.is_derived:
+                self.limit(args[0], 62)
             value = self.pure(prim, *args, type=result)
             if prim is operator.mod and result == INT and (self.lowest(args[1]) or 0) > 0:
                 self.least[value] = 0
@@ -368,7 +375,7 @@ class Scalars(Builder):
         else:
             value = self.pure(math.pow, self.cast(base, FLOAT), self.cast(exponent, FLOAT), type=FLOAT)
             if is_integer:  # only small results are exact, and NumPy's integers refuse negative exponents
-                self.check(self.test(operator.lt, self.pure(abs, value, type=FLOAT), 2.0**53))
+                self.require_exact(value)
                 self.check(self.test(operator.ge, exponent, 0) if result == INT else Const(True))
         if raises and value.type == FLOAT:
             self.check(self.pure(math.isfinite, value, type=BOOL))

@@ -78,7 +78,7 @@ def kernel_lines(module: Module, exporter: FunctionExporter, giving_up: str) -> 
             lines += [f"if {failed}:", f"    {giving_up}"]
         elif not line.endswith((".flags.writeable:", " raise ArithmeticError")):  # Numba checks that by type
             lines.append(line)
-    if kernel.uses_blas:
+    if kernel.uses_table:
         # Jitted code cannot look the routines up, so it is given their table as a constant.
         lookup = f"{module.spell(workspace.routine_addresses)}()"
         table = module.name_of(workspace.routine_addresses(), "ROUTINES")

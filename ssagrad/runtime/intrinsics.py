@@ -112,6 +112,16 @@ def apply(function: Callable[..., Any], args: list, keywords: dict[str, Any]) ->
     return function(*args, **keywords)
 
 
+def merge_keywords(*groups: dict[str, Any]) -> dict[str, Any]:
+    merged = {}
+    for group in groups:
+        for key in group:
+            if key in merged:
+                raise TypeError(f"got multiple values for keyword argument {key!r}")
+            merged[key] = group[key]
+    return merged
+
+
 def square_of_call(callee: Any, result: Any, /, *args: Any, **keywords: Any) -> Any:
     """`callee(*args, **keywords) ** 2`, given that call's result. The square of a magnitude is smooth at zero."""
     return result**2

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -37,6 +38,8 @@ def as_it_stands(value: Any) -> Any:
 
 def journalled(callee: Any, /, *args: Any, **options: Any) -> Any:
     """Write a message or draw random numbers, under `tentatively`."""
+    if callee is warnings.warn and any(action == "error" for action, *_ in warnings.filters):
+        raise ArithmeticError("a warning that may be raised cannot wait")
     if is_message(callee):
         return CURRENT.journal.messages.append(functools.partial(callee, *as_it_stands(args), **options))
     for source in (getattr(callee, "__self__", None), *args[:1]):
@@ -48,7 +51,8 @@ def tentatively(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, whose journalled calls leave no trace if it raises."""
 
     def run(*inputs: Any) -> Any:
-        journal = CURRENT.journal = Journal()
+        outer, journal = getattr(CURRENT, "journal", None), Journal()
+        CURRENT.journal = journal
         try:
             results = function(*inputs)
         except BaseException:
@@ -56,7 +60,7 @@ def tentatively(function: Callable[..., Any]) -> Callable[..., Any]:
                 undo()
             raise
         finally:
-            del CURRENT.journal
+            CURRENT.journal = outer
         for message in journal.messages:
             message()
         return results

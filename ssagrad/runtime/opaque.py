@@ -173,7 +173,8 @@ def writes_to_table(callee: Any, names: tuple[str, ...]) -> bool:
 
 def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str = "", remedy: str = "") -> Pair:
     values, shadows = (callee, *call.args), (shadow, *call.shadows)
-    if not sweep.table and not sweep.watched and not any_shadow(shadows) and Paired not in map(type, values):
+    is_inert = not sweep.table and not sweep.watched and not any_shadow(shadows)
+    if is_inert and {Paired, np.ndarray}.isdisjoint(map(type, values)):
         return call_plainly(callee, call.args, call.names), None
     survey, leaks = Survey(sweep, values, shadows), sweep.leaks
     watchful = survey.active or survey.lazy
@@ -182,7 +183,11 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
     references = [sys.getrefcount(part) for part, _ in parts]
     result = call_plainly(callee, call.args, call.names)
     counts = zip(references, [sys.getrefcount(part) for part, _ in parts])
-    kept = [pair for pair, (before, after) in zip(parts, counts) if after > before and pair[1] is not None]
+    kept = [pair for pair, (before, after) in zip(parts, counts) if after > before]
+    holders = list(filter(may_remember, (getattr(callee, "__self__", callee), *call.args)))
+    for value in [*holders, *[result] * is_stateful(result)] if kept else ():
+        sweep.pinned.append(value)
+        sweep.captives.setdefault(id(value), []).extend(kept)
     name = describe_callee(callee)
     poison = None
     if survey.active or sweep.leaks != leaks:
@@ -203,17 +208,18 @@ def call_opaque(sweep: Sweep, callee: Any, shadow: Any, call: Call, problem: str
             if type(array) is np.ndarray and is_leaf(array):
                 sweep.write(sweep.ensure(array), ..., sweep.unknown(array, poison))
     # What went in may come out of the same object later, as from a cache, a queue or a stream.
-    holders = list(filter(may_remember, (getattr(callee, "__self__", callee), *call.args)))
     for value in holders:
         if sweep.find(value) is None:
             sweep.register(value, poison)
-    for value in [*holders, *filter(may_remember, [result])] if kept else ():
-        sweep.pinned.append(value)
-        sweep.captives.setdefault(id(value), []).extend(kept)
     return result, taint.shadow(result)
 
 
 def may_remember(value: Any) -> bool:
+    from_numpy = str(type(value).__module__).startswith(("numpy", "scipy.stats", "pandas"))
+    return is_stateful(value) and not from_numpy
+
+
+def is_stateful(value: Any) -> bool:
     stateless = (
         type,
         types.ModuleType,
@@ -223,8 +229,7 @@ def may_remember(value: Any) -> bool:
         np.ndarray,
         Paired,
     )
-    from_numpy = str(type(value).__module__).startswith(("numpy", "scipy.stats", "pandas"))
-    return type(value) not in ATOMS and not isinstance(value, stateless) and not from_numpy and contents(value) is None
+    return type(value) not in ATOMS and not isinstance(value, stateless) and contents(value) is None
 
 
 class Taint:

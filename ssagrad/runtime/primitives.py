@@ -108,14 +108,14 @@ def usually(condition: Any) -> Any:
     return condition
 
 
-def is_usual_length(found: int, usual: int) -> bool:
-    """Typed code counts on it, and leaves the call to untyped code otherwise."""
-    return found == usual
-
-
-def is_expected(condition: Any) -> Any:
-    """The same, for any condition."""
+def bet_on(condition: Any) -> Any:
+    """`condition`. Typed code takes it to be true, and leaves the call to untyped code if it is not."""
     return condition
+
+
+def insist(condition: Any) -> None:
+    if not condition:
+        raise ArithmeticError("a bet was lost")
 
 
 def has_outline(value: Any, outline: tuple) -> bool:

@@ -1,5 +1,6 @@
 """Typed code as untyped code calls it: with a shadow for each input and each result."""
 
+import contextvars
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,8 @@ Results = tuple[Sequence[Any], Sequence[Any]] | None  # values and shadows, or N
 
 def raises_on_float_errors() -> bool:
     """Typed code may drop or silence an overflow, so it must not run where one is meant to be caught."""
-    return "raise" in np.geterr().values()
+    is_set = contextvars.copy_context()  # NumPy keeps its settings there, and asking it is slow
+    return bool(is_set) and "raise" in np.geterr().values()
 
 
 def attempt(function: Callable[..., Any], written: Sequence[int], *inputs: Any) -> Any:
@@ -41,7 +43,7 @@ class Signature:
     written: Sequence[int]
     seeded: Sequence[int]  # active results
     is_tidy: bool  # if it raises, it leaves behind nothing that has a derivative
-    writes_back: bool  # it changes objects only once it has finished
+    may_decline: bool  # it bets, or changes objects only at its end, so if it raises untyped code must run instead
 
     def admits(self, sweep: Sweep, shadows: Sequence[Any]) -> bool:
         for k in self.shadowed:
@@ -87,7 +89,7 @@ class ReverseUnit:
         if self.kept:
             held = [sweep.hold(value) if k in self.kept else value for k, value in enumerate(inputs)]
         arrays = signature.array_shadows(sweep, inputs, shadows) if signature.shadowed else ()
-        if signature.writes_back:
+        if signature.may_decline:
             results = attempt(self.forward, [k + 1 for k in signature.written], tape, *held, *arrays)
         else:
             results = self.forward(tape, *held, *arrays)

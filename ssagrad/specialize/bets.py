@@ -1,4 +1,4 @@
-"""Calls that are typed on a bet. If it is lost the typed code raises, its work is undone, and untyped code runs."""
+"""Library calls, `try` and `with`, which are typed on a bet: see `Control.bet`."""
 
 from typing import Any
 
@@ -15,20 +15,11 @@ from ssagrad.specialize.static import Static
 NEVER = Const(0)
 
 
-@handles(primitives.is_usual_length)
-def is_usual_length(spec: Specialiser, _: Any, found: Static, usual: Const) -> Static:
-    if isinstance(found, Const):
-        return Const(found.value == usual.value)
-    spec.count_on(found, usual)
-    return TRUE
-
-
-@handles(primitives.is_expected)
-def is_expected(spec: Specialiser, _: Any, condition: Static) -> Static:
+@handles(primitives.bet_on)
+def bet_on(spec: Specialiser, _: Any, condition: Static) -> Static:
     if isinstance(condition, Const):
         return condition
-    spec.bet("the shape of an array decides the rank of a result")
-    spec.count_on(condition, True)
+    spec.bet("the length of an array decides the form of a result", condition)
     return TRUE
 
 

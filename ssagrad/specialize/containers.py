@@ -244,8 +244,7 @@ def as_array(spec: Specialiser, _: Any, value: Static) -> Static:
     if not is_growing(spec, value):
         return NotImplemented
     rows = filled_rows(spec, value)
-    # `[]` has another shape, so untyped code takes over if there are no rows.
-    spec.count_on(spec.call_on(min, spec.call_on(len, rows), Const(1)), 1)
+    spec.bet("an empty list would make an array of another rank", spec.apply(operator.gt, spec.call_on(len, rows), 0))
     return spec.unchecked(np.ndarray.copy, rows)
 
 
@@ -318,8 +317,7 @@ def unpack(spec: Specialiser, _: Any, iterable: Static, wanted: Const, star: Con
 
 
 def unpack_starred(spec: Specialiser, array: Static, before: int, after: int) -> Static:
-    length = spec.call_on(len, array)
-    spec.count_on(spec.apply(operator.ge, length, before + after), True)
+    spec.bet("an array is unpacked into a list", spec.apply(operator.ge, spec.call_on(len, array), before + after))
     spec.copied.append(array)
     rest = spec.unchecked(operator.getitem, array, Const(slice(before, -after or None)))
     first, last = (
@@ -351,8 +349,8 @@ def zipped(spec: Specialiser, _: Any, *iterables: Static, strict: Static = Const
         raise Untypable("`zip` has nothing to iterate over")
     if spec.constant(strict):
         for source in sources[1:]:
-            if number(spec.apply(operator.eq, source.length, sources[0].length)) is not True:
-                spec.count_on(source.length, sources[0].length)
+            if number(are_equal := spec.apply(operator.eq, source.length, sources[0].length)) is not True:
+                spec.bet("`zip` is strict about lengths that are not known", are_equal)
     return iterator_over(spec, sources, lambda k: Items(tuple, tuple(source.item(k) for source in sources)))
 
 

@@ -107,6 +107,7 @@ class Nested:
     ) -> None:
         """If the objects among the arguments `may_change`, the caller must call `write_back`."""
         self.copies: list[tuple[Record, Record, dict]] = []  # each with what it held at first
+        self.originals: dict[Static, Static] = {}
         self.changes: list[tuple[Record, Record, Any]] = []
         self.spec, self.region, self.args = spec, Region(), list(args)
         self.escaping: list[Value] = []  # made in the region, and reachable from outside
@@ -115,6 +116,7 @@ class Nested:
             self.args[position] = rebuild(spec, args[position], self.stand_in)
             for original, copy in records_in(spec, args[position], self.args[position]):
                 original.frozen = copy.frozen = True
+                self.originals[copy] = original
                 # Within the user's code, the function may reach the original too.
                 if may_change and original.source and spec.is_outermost and ROWS not in spec.heap[copy]:
                     copy.frozen = False
@@ -146,7 +148,7 @@ class Nested:
             self.changes += [(original, copy, key) for key, part in after.items() if part is not before.get(key)]
         made = {*region.params, *(value for op in region.ops for value in op.results)}
         stored = [part for parts in spec.heap.values() for part in parts.values()]
-        self.escaping = [value for value in dict.fromkeys(values_in([result, *stored])) if value in made]
+        self.escaping = [value for value in dict.fromkeys(innermost([result, *stored])) if value in made]
         region.results = [*outputs, *self.escaping]
         close_over(region)
         aliases = Aliases(region)
@@ -161,10 +163,10 @@ class Nested:
             raise Untypable("an array that is written may be reached in two ways")
 
     def export(self, results: list[Operand], result: Static) -> Static:
-        """Replace the region's own values by `results`, in `result` and in memory."""
-        mapping = dict(zip(self.escaping, results[len(results) - len(self.escaping) :]))
+        """Replace the region's own values by `results`, and copies by their originals, in `result` and in memory."""
+        mapping = self.originals | dict(zip(self.escaping, results[len(results) - len(self.escaping) :]))
         for record, parts in self.spec.heap.items():
-            if any(value in mapping for value in values_in(parts.values())):
+            if any(each in mapping for each in innermost(parts.values())):
                 self.spec.heap[record] = {key: replaced(part, mapping) for key, part in parts.items()}
         return replaced(result, mapping)
 
@@ -178,15 +180,12 @@ class Nested:
             self.spec.store(original, key, value)
 
 
-def values_in(statics: Iterable[Static]) -> Iterator[Value]:
+def innermost(statics: Iterable[Static]) -> Iterator[Static]:
     for static in statics:
-        if isinstance(static, Items):
-            yield from values_in(static.items)
-        elif isinstance(static, Value):
-            yield static
+        yield from innermost(static.items) if isinstance(static, Items) else [static]
 
 
-def replaced(value: Static, mapping: dict[Value, Operand]) -> Static:
+def replaced(value: Static, mapping: dict[Static, Static]) -> Static:
     if isinstance(value, Items):
         return Items(value.cls, tuple(replaced(item, mapping) for item in value.items))
     return mapping.get(value, value)

@@ -6,13 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ssagrad.analysis.aliases import Aliases, flows
-from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.effects import has_effects
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir import verifier
 from ssagrad.ir.nodes import Const, Function, Region
 from ssagrad.ir.types import Array
 from ssagrad.optimize.storage import close_over
-from ssagrad.runtime import intrinsics
 from ssagrad.runtime.memory import overlap
 from ssagrad.runtime.procedure import UNTYPED
 from ssagrad.specialize.calls import Specialiser
@@ -48,9 +47,7 @@ class Specialisation:
         shared = {aliases.root(value) for value in (*body.params, *body.results) if self.outputs.gives_rows}
         if any(aliases.is_written(value) or aliases.root(value) in shared for value in spec.copied):
             raise Untypable("an array may change while it is in a list that grows")
-        self.has_effects = any(op.prim is intrinsics.external for op in all_ops(body))
-        if self.has_effects and self.outputs.writes_back and guards.exporting:
-            raise Untypable("objects are changed amid other effects")
+        self.has_effects = has_effects(body)
 
     def overlap_tests(self) -> list[str]:
         """The code takes for granted that an input that it writes shares memory with no other."""

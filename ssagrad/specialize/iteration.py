@@ -186,7 +186,7 @@ class Iteration(Control):
         """For a tuple zipped with an array, this is a bet that the array is long enough."""
         if isinstance(source.length, Const):
             return source.length.value
-        self.count_on(source.length, source.most)
+        self.bet("a tuple is zipped with an array", self.apply(operator.eq, source.length, source.most))
         return source.most or 0
 
     def write_out(

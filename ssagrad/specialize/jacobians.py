@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import all_ops
+from ssagrad.analysis.effects import all_ops, has_effects
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir.nodes import Const, Region
 from ssagrad.ir.types import Array
-from ssagrad.runtime import drivers, intrinsics, jacobians
+from ssagrad.runtime import drivers, jacobians
 from ssagrad.specialize.calls import Specialiser, handles
 from ssagrad.specialize.derivatives import push_forward
 from ssagrad.specialize.static import Static, is_number
@@ -78,8 +78,7 @@ def typed_jacobian(
     y = spec.call(function, given, spec.constant(names))
     call = Region(ops=spec.region.ops[start:])
     aliases = Aliases(call)
-    has_effects = any(op.prim is intrinsics.external for op in all_ops(call))
-    if has_effects or spec.changed_since(heap) or any(map(aliases.is_written, call.free())):
+    if has_effects(call) or spec.changed_since(heap) or any(map(aliases.is_written, call.free())):
         raise Untypable("a function with effects must run only once")
     if not is_number(y) or y.type.dtype != float:
         raise Untypable("a Jacobian is taken of something other than floats")

@@ -37,7 +37,7 @@ class Outputs:
                     self.write_back(record, key, self.spell(value))
             if ROWS in spec.heap[record]:
                 self.extend(record, record.source.name, record.source.shadow)
-        self.writes_back = bool(changed or spec.may_decline or spec.copied)
+        self.may_decline = bool(changed or spec.may_decline or spec.copied)
 
     def variables(self, hint: str) -> Texts:
         namer = self.guards.module.namer

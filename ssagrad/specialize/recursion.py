@@ -12,9 +12,10 @@ from ssagrad.ir import types as ir_types
 from ssagrad.ir.nodes import UNDEFINED, Const, Function, Region, Value
 from ssagrad.ir.types import Array
 from ssagrad.runtime.origins import is_own_module
-from ssagrad.specialize.control import Join, Unreachable
+from ssagrad.specialize.control import Unreachable
 from ssagrad.specialize.guards import Guards
 from ssagrad.specialize.interpreter import Frame, Interpreter
+from ssagrad.specialize.join import Join
 from ssagrad.specialize.static import (
     UNKNOWN,
     Closure,

@@ -2,6 +2,7 @@
 
 import contextlib
 import queue
+import types
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from tests.oracle import check
 
 X = np.array([0.3, 0.5, 0.7])
 FACTOR = 1.0
+HOLDER = types.SimpleNamespace(**{"\u00b5": 2.0, "\u03bc": 3.0})
 
 
 class Countdown:
@@ -280,6 +282,18 @@ def test_an_array_that_comes_back_out_of_an_opaque_object():
     check(function, X)
 
 
+@pytest.mark.parametrize("wrap", [memoryview, np.nditer])
+def test_an_opaque_object_sees_an_array_become_active(wrap):
+    def function(x):
+        a = np.zeros(1)
+        wrapped = wrap(a)
+        a[0] = 2.0 * x
+        return wrapped[0] + x
+
+    with pytest.raises(ssagrad.UnsupportedError):
+        ssagrad.grad(function)(1.0)
+
+
 def test_an_opaque_object_may_not_write_to_an_array_that_it_kept():
     def function(x):
         y = x * x
@@ -299,3 +313,57 @@ def test_a_native_tape_is_read_back_in_order():
         return b.sum()
 
     check(function, np.linspace(0.1, 1.0, 14).reshape(2, 7), 3, backend="native")
+
+
+def products_of_masks(x):
+    mask = np.ones((3, 3), bool) & (x > 0)
+    return np.sum(x * (mask @ mask))
+
+
+def ravel_that_copies(x):
+    by_columns = np.outer(np.arange(3.0), np.arange(1.0, 6.0)).T * 1.0
+    flat = by_columns.ravel()
+    flat[1] = 9.0
+    return np.sum(by_columns[:3] * x)
+
+
+def rounding_an_integer(x):
+    return np.sum(x) * round(len(x) + 14, -1)
+
+
+def large_integer_or_float(x):
+    t = 1
+    for k in range(len(x) + 37):
+        t = t * 3 if k < 100 else t * x[0]
+    return np.sum(x) * (t % 7)
+
+
+def extreme_integers(x):
+    odd, least = np.full(len(x), 2**53 + 1), len(x) - 3 - 2**63
+    is_largest = np.min(np.full(len(x) + 3, 2**63 - 1)) == 2**63 - 1
+    return np.sum(x * (np.floor(odd) % 2)) * (1 + is_largest) * (1 + (abs(least) > 0))
+
+
+@pytest.mark.parametrize(
+    "function", [products_of_masks, ravel_that_copies, rounding_an_integer, large_integer_or_float, extreme_integers]
+)
+def test_native_code_means_what_numpy_does(function):
+    value, gradient = ssagrad.value_and_grad(function, backend="native")(X)
+    assert value == pytest.approx(function(X)) and gradient @ X == pytest.approx(value)
+
+
+def test_native_code_honours_the_caller_s_error_state():
+    slope = ssagrad.grad(lambda x: np.sum(np.log(x)), backend="native")
+    slope(X)
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        slope(X - X[0])
+
+
+def test_keywords_from_strings_stay_text_and_may_not_repeat(both_tiers, capsys):
+    def function(x, options):
+        print("{a-b}".format(**{"a-b": x, "a=print('run'), b": x}))
+        return max(x, 0.0, key=None, **options) * getattr(HOLDER, "\u00b5")
+
+    assert ssagrad.grad(function)(2.0, {}) == 2.0 and capsys.readouterr().out == "2.0\n"
+    with pytest.raises(TypeError, match="multiple values"):
+        ssagrad.grad(function)(2.0, {"key": abs})

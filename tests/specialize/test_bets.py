@@ -4,6 +4,7 @@ import collections
 import copy
 import logging
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -150,6 +151,46 @@ def test_a_lost_bet_repeats_no_effect(backend, capsys, caplog):
         assert got[0] == pytest.approx(want[0]) and got[1:] == want[1:]
 
 
+def test_a_warning_that_is_raised_reaches_its_handler(capsys):
+    def function(x):
+        print("once")
+        try:
+            warnings.warn("careful")
+        except UserWarning:
+            return 3 * sum_of_arrays(x)
+        return sum_of_arrays(x)
+
+    with warnings.catch_warnings(action="error"):
+        for backend in ("python", "native"):
+            assert ssagrad.value_and_grad(function, backend=backend)(X)[0] == pytest.approx(3 * sum_of_arrays(X))
+            assert capsys.readouterr().out == "once\n"
+
+
+def test_a_peeled_trip_counts_with_python_s_integers():
+    def function(x, start):
+        total = 0.0
+        for k in range(start, 9):
+            total = total + x * float(k**30)
+        return total.sum()
+
+    assert ssagrad.grad(function)(X, np.int64(7))[0] == pytest.approx(7**30 + 8**30)
+
+
+@pytest.mark.filterwarnings("ignore:.*not checkpointed")
+def test_bets_in_a_checkpointed_loop(capsys):
+    def function(x, rng, draws):
+        total = x * np.ones(100_000) if draws else 0.0
+        for k in ssagrad.checkpointed(range(12)):
+            try:
+                total = total + np.sin(x * np.ones(100_000)) * math.sqrt(9.5 - k) * (rng.normal() if draws else 1.0)
+            except ValueError:
+                total = total + x
+        return total[0]
+
+    for draws in (True, False):
+        assert_gradient(function, 0.7, np.random.default_rng(0), draws)
+
+
 def test_an_overflow_that_is_meant_to_be_caught():
     def function(x):
         try:
@@ -192,3 +233,4 @@ def test_an_object_that_is_differentiated_may_change():
         assert_gradient(function, Cell(), X)
         ssagrad.grad(function, backend="python")(ours, X)
     assert ours.state == function(theirs, X)
+    assert ssagrad.grad(lambda cell: (cell.rate, [cell]), has_aux=True)(ours)[1][0] is ours

@@ -10,7 +10,7 @@ from ssagrad.rules.registry import define, repeated
 from ssagrad.rules.solvers.quadrature import follow_integral
 from ssagrad.rules.solvers.results import as_arguments, detached, unfollowed
 from ssagrad.rules.solvers.trajectory import Settings, follow_trajectory
-from ssagrad.runtime.primitives import is_expected
+from ssagrad.runtime.primitives import bet_on
 
 
 def along_last_axis(y: Any, x: Any, dx: Any, axis: int) -> tuple[Any, Any]:
@@ -141,7 +141,7 @@ def solve_ivp(
     @repeated
     def rates(t: Any, y: Any) -> Any:
         slope = as_state(fun(t, y[:, None] if vectorized else y, *extra), dtype)
-        return slope if is_expected(len(slope) == len(y)) else np.broadcast_to(slope, y.shape)
+        return slope if bet_on(len(slope) == len(y)) else np.broadcast_to(slope, y.shape)
 
     start, end = t_span
     if t_eval is None:  # the solver's own steps count as constants

@@ -56,7 +56,7 @@ def cho_factor(a: Any, lower: bool = False, overwrite_a: bool = False, check_fin
 
 def lu_of(a: Any, packed: Any) -> Any:
     """Both triangular factors of a square matrix whose rows are already permuted."""
-    return packed
+    return packed.copy()
 
 
 def pull_lu(d: Any, y: Any) -> Any:

@@ -111,7 +111,7 @@ def qr(a: Any, mode: str = "reduced") -> Any:
 
 
 def pseudoinverse_of(a: Any, inverse: Any) -> Any:
-    return inverse
+    return inverse.copy()
 
 
 def pull_pseudoinverse(d: Any, a: Any, y: Any) -> Any:

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ssagrad.rules.numpy.matrices import resized, this_call
 from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define, members, primitive
-from ssagrad.runtime.primitives import is_usual_length, scale, scale_matmul, unbroadcast
+from ssagrad.runtime.primitives import bet_on, scale, scale_matmul, unbroadcast
 
 
 def pull_left(d: Any, a_shape: tuple[int, ...], b: Any) -> Any:
@@ -143,7 +143,7 @@ def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axi
         axisa = axisb = axisc = axis
     a = np.asarray(a) if axisa == -1 else np.moveaxis(np.asarray(a), axisa, -1)
     b = np.asarray(b) if axisb == -1 else np.moveaxis(np.asarray(b), axisb, -1)
-    if not is_usual_length(a.shape[-1], 3) or not is_usual_length(b.shape[-1], 3):
+    if not bet_on(a.shape[-1] == 3) or not bet_on(b.shape[-1] == 3):
         planar = plain(np.cross, a, b)  # for NumPy's warning or error
         if a.shape[-1] == b.shape[-1]:
             return exact_value(a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0], planar)

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ssagrad.rules.numpy.options import plain
 from ssagrad.rules.registry import constant, define, members, primitive
-from ssagrad.runtime.primitives import is_expected, scatter_add, unbroadcast
+from ssagrad.runtime.primitives import bet_on, scatter_add, unbroadcast
 
 
 def inverse_permutation(axes: Any) -> Any:
@@ -157,7 +157,7 @@ def squeeze(a: Any, axis: Any = None) -> Any:
         if not all([a.shape[k] == 1 for k in axes]):
             raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
         return a[(*[0 if k in axes else slice(None) for k in range(a.ndim)], ...)]
-    if np.ndim(a) in (1, 2) and is_expected(sum([int(extent == 1) for extent in a.shape]) == 1):
+    if np.ndim(a) in (1, 2) and bet_on(sum([int(extent == 1) for extent in a.shape]) == 1):
         return a[0, ...] if a.ndim == 1 else a[0] if len(a) == 1 else a[:, 0]
     return np.reshape(a, squeezed_shape(np.shape(a), axis))
 

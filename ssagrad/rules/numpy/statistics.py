@@ -10,7 +10,7 @@ from ssagrad.rules.numpy.options import exact_value, into, plain
 from ssagrad.rules.numpy.reductions import count_along, squared_magnitude
 from ssagrad.rules.numpy.shapes import new_axes
 from ssagrad.rules.registry import constant, define, members
-from ssagrad.runtime.primitives import is_expected, scatter_add
+from ssagrad.runtime.primitives import bet_on, scatter_add
 
 
 def mean_over(a: Any, axis: Any, keepdims: bool, where: Any, ddof: Any) -> Any:
@@ -116,7 +116,7 @@ def as_variables(m: Any, rowvar: bool) -> Any:
 
 def unless_single(covariances: Any, m: Any, y: Any) -> Any:
     """One variable gets a number, not a matrix."""
-    has_several = y is not None or np.ndim(m) == 2 and is_expected(len(covariances) != 1)
+    has_several = y is not None or np.ndim(m) == 2 and bet_on(len(covariances) != 1)
     return covariances if has_several else covariances[0, 0, ...]
 
 

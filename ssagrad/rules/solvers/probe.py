@@ -129,8 +129,8 @@ def sample(found: Sequence[Probe], function: Any, t: float, state: np.ndarray | 
         probe.decisions = decisions
         y, tangent = probe.call(function, None, t, None, *(() if state is None else (state[0].copy(), state[k].copy())))
         tangent = probe.find(y, tangent)
-        # A tangent that is not finite guides nothing; the real sweep will report it.
         probe.has_decided |= bool(decisions)
+        # A tangent that is not finite guides nothing; the real sweep will report it.
         rows.append(np.zeros_like(y) if tangent is None else np.where(np.isfinite(tangent), tangent, 0))
     return Sample(np.array([y, *rows]), decisions)
 
