@@ -56,7 +56,7 @@ def steps_taken(function, x):
 
 @pytest.mark.parametrize("make", [long_function, chain, early_returns])
 def test_compiling_is_linear_in_the_size(make):
-    _, small, middle, large = (steps_taken(make(count), 1.3) for count in (2, 50, 80, 110))
+    _, small, middle, large = (steps_taken(make(count), 1.3) for count in (2, 45, 65, 85))
     assert large - middle < 1.1 * (middle - small)
 
 

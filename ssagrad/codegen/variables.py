@@ -23,15 +23,14 @@ class Variables:
         pairs = [pair for op in reversed(ops) for pair in phi_pairs(op)]
         self.joined = {value for pair in pairs for value in pair}
         self.joined.update(value for op in ops for value in (*op.results, *(op.carried if op.is_loop else ())))
-        self.conflicts: dict[Value, set[Value]] = defaultdict(set)
+        self.conflicts: dict[Value, set[Value]] = defaultdict(set)  # between groups, by their first values
         self.groups = {value: [value] for value in self.joined}
         self.scan(body, set(), set())
         for op in ops:
             for pair in zip(op.carried, op.results) if op.is_loop else ():
                 self.merge(*pair)
         for first, second in pairs:
-            ours, theirs = sorted((self.groups[first], self.groups[second]), key=len)
-            if all(self.groups[other] is not theirs for value in ours for other in self.conflicts[value]):
+            if self.groups[second][0] not in self.conflicts[self.groups[first][0]]:
                 self.merge(first, second)
 
     def group(self, value: Value) -> list[Value]:
@@ -41,6 +40,9 @@ class Variables:
     def merge(self, first: Value, second: Value) -> None:
         small, large = sorted((self.groups[first], self.groups[second]), key=len)
         if small is not large:
+            for other in self.conflicts.pop(small[0], ()):
+                self.conflicts[large[0]].add(self.groups[other][0])
+                self.conflicts[self.groups[other][0]].add(large[0])
             large += small
             self.groups.update(dict.fromkeys(small, large))
 

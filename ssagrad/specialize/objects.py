@@ -195,6 +195,9 @@ def get_attribute(spec: Specialiser, _: Any, owner: Static, attribute: Static, d
         is_users_class = isinstance(value, type) and not is_fixed_module(value.__module__)
         if is_users_class and class_attribute(value, name) is not MISSING and not issubclass(value, enum.Enum):
             return from_class(spec, None, value, name)
+        if callable(value) and not isinstance(value, type) and name in getattr(value, "__dict__", ()):
+            # A library's object, such as a spline, may change or may hold something active.
+            return spec.admit(spec.guards.attribute(spec.guards.known(value, type(value).__name__), name))
         if not isinstance(value, tuple | str) and hasattr(value, name):
             return fixed(spec, getattr(value, name))
     if isinstance(owner, Unknown) and not is_method(class_attribute(class_of(owner), name)):

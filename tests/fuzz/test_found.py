@@ -1,6 +1,7 @@
 """Faults that fuzzing has found, each cut down to a few lines."""
 
 import contextlib
+import math
 import queue
 import types
 
@@ -292,6 +293,14 @@ def test_an_opaque_object_sees_an_array_become_active(wrap):
 
     with pytest.raises(ssagrad.UnsupportedError):
         ssagrad.grad(function)(1.0)
+
+
+def test_the_attributes_of_a_library_s_callable_are_read_afresh():
+    wrapped = np.vectorize(math.sin)
+    slope = ssagrad.grad(lambda x: wrapped.pyfunc(x))
+    assert slope(0.0) == 1.0
+    wrapped.pyfunc = math.cos
+    assert slope(0.0) == 0.0
 
 
 def test_an_opaque_object_may_not_write_to_an_array_that_it_kept():

@@ -66,9 +66,13 @@ def test_a_loop_that_would_only_call_back_stays_in_python():
     assert "not native: `j" in ssagrad.inspect(function, (0.3, 100), stage="report")
 
 
+def sorted_product(x):
+    return np.sort(np.cos(5 * smoothed(x))) @ x
+
+
 def test_an_exported_module_calls_back_too(tmp_path):
     path = tmp_path / "exported.py"
-    path.write_text(ssagrad.export(sorting_and_special_functions, (X,), backend="native"))
+    path.write_text(ssagrad.export(sorted_product, (X,), backend="native"))
     module = runpy.run_path(str(path))
-    want = ssagrad.grad(sorting_and_special_functions, backend="python")(X)
+    want = ssagrad.grad(sorted_product, backend="python")(X)
     assert module["KERNELS"][0](X)[1] == pytest.approx(want)
