@@ -1,6 +1,7 @@
 """Reads and writes, with NumPy's rules for negative indices, slices and overlap."""
 
 import operator
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,6 +43,7 @@ class Indexing(Arrays):
     lasting = False  # whether the result being made must outlive the present trip of its loop
     is_complete = True  # whether nothing writes to that result afterwards
     destination: Any = None  # gives memory for that result if it has a place waiting for it
+    large: Container[Operand] = ()  # the pointers of the inputs that are expected to be large
     routines = Value("routines", POINTERS[INT])  # see `runtime.workspace.routine_addresses`
 
     def result(self, shape: Any, kind: Any) -> Memory:

@@ -25,7 +25,7 @@ from ssagrad.runtime import intrinsics
 
 EFFECTS = {operator.setitem, support.require, support.assume, support.expect_finite, *support.STATEFUL}
 ANY_EXTENT = -1
-LARGE = 1 << 15  # elements of an input, from which threads are worth a second kernel
+LARGE = 1 << 15  # elements of an input, from which a kernel of its own is worth compiling
 MOST_OPERATIONS = 12_000  # Numba's time grows faster than a kernel does
 
 SmallExtents = tuple[tuple[int | None, ...], ...]  # for each input, those of its lengths that a kernel takes as fixed
@@ -61,6 +61,7 @@ class KernelBuilder(Lowering):
         given: list[Operand] = [*body.params, *self.constants]
         extents += small_extents([each.value for each in self.constants])
         self.inputs = [self.admit(*pair) for pair in zip(given, extents)]
+        self.large = {self.get(param).pointer for param, value in zip(body.params, example or ()) if are_large([value])}
         start = len(self.region.ops)
         for value in filter(is_data, map(self.get, body.params)) if only_small else ():
             self.check(self.test(operator.lt, self.product(value.shape), LARGE), support.assume)
@@ -151,7 +152,9 @@ class KernelBuilder(Lowering):
             fuser.fuse(each)
         known = {extent: shapes[param][axis] for extent, (param, axis) in self.extent_names.items() if param in shapes}
         splitter = Splitter(self, fuser, known)
-        splitter.visit(body)
+        # The threads of BLAS spin for a while after each call, and would fight ours for the cores.
+        if not any(op.prim is support.fortran for op in all_ops(body)):
+            splitter.visit(body)
         self.parts = splitter.parts
         body.ops = [op for op in body.ops if splitter.would_split or op not in self.size_checks]
         remove_dead_code(body, has_no_effect, [(part, param) for part in self.parts for param in part.body.params])

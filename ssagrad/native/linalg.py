@@ -25,6 +25,7 @@ from ssagrad.runtime import primitives
 from ssagrad.runtime.workspace import ROUTINES
 
 LEAST_FOR_BLAS = 4096  # multiplications in a matrix product
+MOST_FOR_ONE_THREAD, NARROW = 8192, 256  # elements of a matrix, and of its rows
 
 
 def matrix_product(multiply: Any) -> Callable[..., Any]:
@@ -35,13 +36,12 @@ def matrix_product(multiply: Any) -> Callable[..., Any]:
         right = b if len(b.shape) > 1 else code.rearranged(b, [0, None])
         inner = code.same_extent(left.shape[-1], right.shape[-2])
         outer = [left.shape[-2], right.shape[-1]]
-        if (
-            len(left.shape) == len(right.shape) == 2
-            and a.kind == b.kind == FLOAT
-            and multiply is operator.mul
-            and suits_blas([*outer, inner])
-        ):
-            return with_blas(code, left, right)
+        if len(left.shape) == len(right.shape) == 2 and a.kind == b.kind == FLOAT and multiply is operator.mul:
+            if suits_blas([*outer, inner]):
+                return with_blas(code, left, right)
+            matrix, vector = (a, b) if len(b.shape) == 1 else (code.transposed(b), a)
+            if len(vector.shape) == 1 and is_large_matrix(code, matrix):
+                return times_vector(code, matrix, vector)
         n, m = len(left.shape), len(right.shape)
         # The summed axis goes last if it is contiguous in the matrix that is read most, so that inner loops vectorise.
         most = right if number(outer[1]) != 1 else left
@@ -138,6 +138,39 @@ def in_some_order(code: Indexing, matrix: Data) -> tuple[Memory, bool]:
     """The matrix without gaps, and whether it lies by columns."""
     is_flipped = isinstance(matrix, Memory) and code.is_contiguous(code.transposed(matrix))
     return code.stored(matrix) if is_flipped or code.is_contiguous(matrix) else code.copied(matrix), is_flipped
+
+
+def is_large_matrix(code: Indexing, a: Data) -> bool:
+    is_whole = code.is_contiguous(a) or isinstance(a, Memory) and code.is_contiguous(code.transposed(a))
+    return is_whole and getattr(a, "pointer") in code.large and len(a.shape) == 2 and suits_blas(list(a.shape))
+
+
+def times_vector(code: Indexing, matrix: Data, vector: Data) -> Memory:
+    stored, is_flipped = in_some_order(code, matrix)
+    width, count = matrix.shape if is_flipped else matrix.shape[::-1]  # of the rows as they lie in memory
+    x = code.stored(vector) if code.is_contiguous(vector) else code.copied(vector)
+    result = code.fill(code.result(matrix.shape[:1], FLOAT), Const(0.0))
+
+    def add_rows(first: Operand, rows: Operand) -> None:
+        a = code.start_of(replace(stored, offset=code.plus(stored.offset, code.times(first, width))))
+        factors = code.start_of(replace(x, offset=code.plus(x.offset, first)))
+        arrays = a, code.at_least(width, 1), factors, 1, 1.0, result.pointer, 1
+        call_fortran(code, "dgemv", "N" if is_flipped else "T", width, rows, 1.0, *arrays)
+
+    if not is_flipped:
+        add_rows(Const(0), count)
+        return result
+    # Threads that add into one short result hold each other up, so narrow rows go in blocks too small for them.
+    few = code.pure(operator.floordiv, MOST_FOR_ONE_THREAD, code.at_least(width, 1), type=INT)
+    step = code.choose(code.test(operator.lt, width, NARROW), few, code.at_least(count, 1))
+
+    def add_block(block: Operand) -> list[Operand]:
+        rest = code.minus(count, first := code.times(block, step))
+        add_rows(first, code.choose(code.test(operator.lt, rest, step), rest, step))
+        return []
+
+    code.count(0, code.pure(operator.floordiv, code.plus(count, code.plus(step, -1)), step, type=INT), [], add_block)
+    return result
 
 
 def with_blas(code: Indexing, left: Data, right: Data) -> Memory:

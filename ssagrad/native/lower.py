@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import WRITES, is_elementwise, is_view, may_raise
+from ssagrad.analysis.effects import WRITES, all_ops, is_elementwise, is_view, may_raise
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import FLOAT, INT, OBJECT, Array, Scalar
@@ -40,6 +40,8 @@ class Operations(Indexing):
         self.aliases = Aliases(body)
         self.values: dict[Operand, Any] = {}
         self.homes: dict[Operand, Any] = {}  # where a result of the kernel should be made, given its shape
+        # A matrix has to be in memory for its factors to be found again.
+        self.solved = {op.args[0] for op in all_ops(body) if op.prim is np.linalg.solve}
         self.objects = objects_in_use(body)
         self.sites: list[Site] = []  # what is left to Python
         self.returned = {self.aliases.root(result) for result in body.results}
@@ -110,11 +112,8 @@ class Operations(Indexing):
             return self.fill(home, array)
         if self.aliases.is_written(result):
             return self.copied(array, self.is_lasting(result), result.name)
-        if (
-            isinstance(array, Numbers)
-            or fixed_size(array.shape) > MOST_SEPARATE
-            and (uses <= 1 or array.cost <= MOST_REPEATED)
-        ):
+        is_cheap = uses <= 1 or getattr(array, "cost", 0) <= MOST_REPEATED and result not in self.solved
+        if isinstance(array, Numbers) or fixed_size(array.shape) > MOST_SEPARATE and is_cheap:
             return array
         return self.computed(array, result.name)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-BLAS = ("dgemm", "dtrsm")
+BLAS = ("dgemm", "dgemv", "dtrsm")
 ROUTINES = (*BLAS, "dgetrf", "dgetrs", "dpotrf")
 CORES, CALLBACK = len(ROUTINES), len(ROUTINES) + 1  # positions in the table of routines
 FIRST_WORDS = 1 << 23  # untouched pages cost nothing

@@ -56,6 +56,16 @@ def test_a_failed_check_in_a_chunk_is_python_s_error():
         SLOPE(*ARGS[:2], np.append(ARGS[2][1:], 6))
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_large_matrix_times_vectors(order):
+    def function(w, a):
+        return np.sum(np.sin(a @ w) @ a * w[::-1]) + np.sum(a.T @ np.cos(w @ a.T))
+
+    args = ARGS[0][0], np.array(ARGS[1], order=order)
+    assert "fortran" in ssagrad.inspect(function, args, stage="native")
+    assert_allclose(*(ssagrad.grad(function, backend=backend)(*args) for backend in ("native", "python")))
+
+
 def spreading(u, steps):
     for _ in range(steps):
         u[1:-1, 1:-2] += 0.1 * np.sin(u[2:, 1:-2] + u[:-2, 1:-2] + u[1:-1, 3:] + u[1:-1, :-3] - 4 * u[1:-1, 1:-2])
