@@ -266,6 +266,8 @@ class Arrays(Scalars):
     ) -> Any:
         """Combine along `axes`, which are kept with length 1."""
         shape = tuple(Const(1) if k in axes else extent for k, extent in enumerate(array.shape))
+        if all(number(array.shape[k]) == 1 for k in axes):
+            return self.mapped(lambda item: self.cast(item, start.type), [array], start.type, 0)
         array = self.ready(array, array.shape)
         inner = [k for k, extent in enumerate(array.shape) if number(extent) != 1][-1:]
         if not set(inner) <= set(axes) and fixed_size(shape) > MOST_SEPARATE:

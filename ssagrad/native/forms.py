@@ -250,5 +250,7 @@ form(np.cumprod, np.ndarray.cumprod)(running(operator.mul, 1))
 @form(primitives.has_nan)
 def has_nan(code: Indexing, kind: Any, a: Any) -> Operand:
     """Infinities of both signs count too, which only costs a careful run."""
+    if is_data(a) and code.is_contiguous(a) and fixed_size(a.shape) > MOST_SEPARATE:
+        a = replace(a, shape=(code.product(a.shape),), strides=(Const(1),))
     total = FORMS[np.sum](code, FLOAT, a)
     return code.test(operator.ne, total, total)

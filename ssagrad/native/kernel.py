@@ -61,7 +61,9 @@ class KernelBuilder(Lowering):
         given: list[Operand] = [*body.params, *self.constants]
         extents += small_extents([each.value for each in self.constants])
         self.inputs = [self.admit(*pair) for pair in zip(given, extents)]
-        self.large = {self.get(param).pointer for param, value in zip(body.params, example or ()) if are_large([value])}
+        self.large = {
+            self.get(param).pointer for param, value in zip(body.params, example or ()) if np.size(value) >= LARGE // 4
+        }
         start = len(self.region.ops)
         for value in filter(is_data, map(self.get, body.params)) if only_small else ():
             self.check(self.test(operator.lt, self.product(value.shape), LARGE), support.assume)

@@ -39,9 +39,12 @@ def matrix_product(multiply: Any) -> Callable[..., Any]:
         if len(left.shape) == len(right.shape) == 2 and a.kind == b.kind == FLOAT and multiply is operator.mul:
             if suits_blas([*outer, inner]):
                 return with_blas(code, left, right)
-            matrix, vector = (a, b) if len(b.shape) == 1 else (code.transposed(b), a)
-            if len(vector.shape) == 1 and is_large_matrix(code, matrix):
-                return times_vector(code, matrix, vector)
+            is_column = number(outer[1]) == 1
+            matrix, other = (left, right) if is_column else (code.transposed(right), code.transposed(left))
+            if number(other.shape[1]) == 1 and is_large_matrix(code, matrix):
+                result = times_vector(code, matrix, code.rearranged(other, [0]))
+                is_flat = len((b if is_column else a).shape) == 1
+                return result if is_flat else code.rearranged(result, [0, None] if is_column else [None, 0])
         n, m = len(left.shape), len(right.shape)
         # The summed axis goes last if it is contiguous in the matrix that is read most, so that inner loops vectorise.
         most = right if number(outer[1]) != 1 else left

@@ -59,7 +59,7 @@ def test_a_failed_check_in_a_chunk_is_python_s_error():
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_a_large_matrix_times_vectors(order):
     def function(w, a):
-        return np.sum(np.sin(a @ w) @ a * w[::-1]) + np.sum(a.T @ np.cos(w @ a.T))
+        return np.sum(np.sin(a @ w) @ a * w[::-1]) + np.sum(a.T @ np.cos(w[None] @ a.T).T)
 
     args = ARGS[0][0], np.array(ARGS[1], order=order)
     assert "fortran" in ssagrad.inspect(function, args, stage="native")
