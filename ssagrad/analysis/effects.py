@@ -18,6 +18,7 @@ WRITES = {operator.setitem, primitives.add_to, primitives.subtract_from, primiti
 TAPE_ACCESS = {intrinsics.push, intrinsics.pop}
 MEASURES = (primitives.shape_of, len)  # they read an array's shape, and not its contents
 MAY_RETURN_ARGUMENT = {primitives.unbroadcast, stop_gradient}
+MAY_COPY = {np.reshape, np.ravel, primitives.unbroadcast}  # views for some layouts or shapes only
 TOTAL = {operator.add, operator.sub, operator.mul, operator.neg, operator.not_, abs, *intrinsics.COMPARISONS.values()}
 BOOKKEEPING = {
     primitives.shape_of,
@@ -51,6 +52,11 @@ def is_view(op: Op) -> bool:
         return is_basic_index(op.args[1].type) or isinstance(op.args[0].type, Tuple)
     rule = rule_of(op)
     return op.prim in MAY_RETURN_ARGUMENT or rule is not None and rule.view
+
+
+def reads_layout_only(op: Op) -> bool:
+    """Whether the result is the same whatever its argument holds at the time: a measure, or a sure view."""
+    return op.prim in MEASURES or is_view(op) and op.prim not in MAY_COPY
 
 
 def follows_numpy(type_: Type) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import MEASURES, all_ops, all_regions, is_view
+from ssagrad.analysis.effects import all_ops, all_regions, reads_layout_only
 from ssagrad.ir.builder import substitute
 from ssagrad.ir.nodes import Const, Op, Operand, Region, Value
 from ssagrad.ir.types import Array
@@ -80,7 +80,7 @@ class Gatherer:
         """Whether nothing looks at the target between the first term and the last."""
         root = self.aliases.root(target)
         for op in Region(ops=region.ops[terms[0].position : terms[-1].position]).walk():
-            looked_at = op.args[op.prim in primitives.UPDATES :] if not is_view(op) and op.prim not in MEASURES else ()
+            looked_at = () if reads_layout_only(op) else op.args[op.prim in primitives.UPDATES :]
             if not callable(op.prim) or any(self.aliases.root(arg) is root for arg in looked_at):
                 return False
         return True

@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import MEASURES, TAPE_ACCESS, WRITES, all_ops, is_pure, is_view, may_raise, slot_of
+from ssagrad.analysis.effects import (
+    MEASURES,
+    TAPE_ACCESS,
+    WRITES,
+    all_ops,
+    is_pure,
+    is_view,
+    may_raise,
+    reads_layout_only,
+    slot_of,
+)
 from ssagrad.ir.builder import substitute
 from ssagrad.ir.dead_code import remove_dead_code
 from ssagrad.ir.nodes import Form, Op, Operand, Region, Value, reachable
@@ -51,7 +61,7 @@ def hoist(region: Region) -> None:
     def is_invariant(op: Op, inside: set[Value]) -> bool:
         if not is_pure(op) or may_raise(op) or not op.results or not inside.isdisjoint(op.args):
             return False
-        if is_view(op) or op.prim in MEASURES:
+        if reads_layout_only(op):
             return is_safe_anywhere(op)
         changes = any(isinstance(each.type, Array) and aliases.is_written(each) for each in (*op.args, op.result))
         return not changes and is_safe_anywhere(op) and aliases.root(op.result) not in returned

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import MEASURES, is_elementwise, is_pure, is_view
+from ssagrad.analysis.effects import is_elementwise, is_pure, is_view, reads_layout_only
 from ssagrad.analysis.emitter import Emitter, fold, is_literal, number
 from ssagrad.analysis.inference import constant_key
 from ssagrad.analysis.shapes import Shapes
@@ -97,11 +97,10 @@ class Simplifier(Emitter):
 
     def depends_on_memory(self, op: Op) -> bool:
         """Whether an operation reads an array that changes, or gives one that must have memory of its own."""
-        if is_view(op):
+        if reads_layout_only(op):
             return False
-        is_returned = isinstance(op.result.type, Array) and self.aliases.root(op.result) in self.returned
-        reads_changing = op.prim not in MEASURES and any(map(self.changes, op.args))
-        return is_returned or reads_changing or self.changes(op.result)
+        is_own = isinstance(op.result.type, Array) and not is_view(op)
+        return is_own and self.aliases.root(op.result) in self.returned or any(map(self.changes, [*op.args, op.result]))
 
     def made_by(self, value: Operand, prim: Any) -> list[Operand] | None:
         """The arguments of the call of `prim` that gave `value`, if they are still what they were then."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import MEASURES, TOTAL, all_ops, all_regions, is_pure, is_view
+from ssagrad.analysis.effects import MEASURES, TOTAL, all_ops, all_regions, is_pure, reads_layout_only
 from ssagrad.ir.builder import Copier, substitute
 from ssagrad.ir.nodes import Const, Function, Op, Operand, Region, Slot, Value, callees
 from ssagrad.ir.types import Array, kind_of
@@ -56,7 +56,8 @@ class Planner:
         op = self.definitions.get(value)
         if op is None or not is_pure(op):
             return False
-        if op.prim in MEASURES or is_view(op) and op.prim is not primitives.unbroadcast:
+        is_reshaped = op.prim in (np.reshape, np.ravel) and self.aliases.is_complete(value, op)
+        if reads_layout_only(op) or is_reshaped:
             return self.frugal or op.prim in MEASURES or self.aliases.is_written(value)
         arrays = [arg for arg in op.args if isinstance(arg.type, Array)]
         if self.aliases.is_written(value) or not all(self.aliases.is_settled(array, op) for array in arrays):

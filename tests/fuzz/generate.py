@@ -73,6 +73,9 @@ class Writer:
         if 0.15 < roll < 0.25 and self.helpers:
             call = f"{self.rng.choice(self.helpers)}($a, $S, $V, $v, $M, k % 4)"
             return self.fill(f"$S, $V = {call}", 1)
+        if 0.25 < roll < 0.3:  # what an optimiser might take for the same value
+            twice, between = self.expression("v", 2), self.fill(self.rng.choice(self.rules["simple"]), 1)
+            return self.fill(f"$x = {twice}\n{between}\n$S = np.sin($x @ np.cos({twice}))", 1)
         if roll < 0.6 or not depth:
             return self.fill(self.rng.choice(self.rules["simple"]), 2)
 

@@ -41,6 +41,7 @@ NUMERIC = {
         *["np.zeros(n)", "np.ones_like($V)", "($v if $t else $v)", "$v[ORDER]", "p.position", "$m[k % 2]"],
         *["np.abs($v - 0.23)", "$m.max(axis=0)", "np.clip($v, -0.41, 0.53)", "np.asarray($v)", "np.array($v)"],
         *["(np.arange(n) * $a)", "$m.T[:, 0]", "$v.reshape(-1)", "($v[:1] * $v)", "same($v)"],
+        *["$M.T.ravel()[:n]", "$V[::-1].ravel()", "np.ascontiguousarray($v)", "$V.astype(float, copy=False)"],
     ],
     "m": [
         *["($m + $m)", "($m * $m)", "($m * $v)", "($v - $m)", "($s * $m)", "$c", "$m.copy()", "($m * $m[:, :1])"],

@@ -376,3 +376,42 @@ def test_keywords_from_strings_stay_text_and_may_not_repeat(both_tiers, capsys):
     assert ssagrad.grad(function)(2.0, {}) == 2.0 and capsys.readouterr().out == "2.0\n"
     with pytest.raises(TypeError, match="multiple values"):
         ssagrad.grad(function)(2.0, {"key": abs})
+
+
+def raveled_twice(x):
+    grid = np.ones((3, 3))
+    before = grid.T.ravel()[:3] @ x
+    grid += 1.0
+    return before + grid.T.ravel()[:3] @ x
+
+
+def raveled_in_a_loop(x):
+    grid, total = np.ones((3, 3)), 0.0
+    for _ in range(len(x)):
+        total += np.sin(grid[:, 0].ravel() @ x)
+        grid += 1.0
+    return total
+
+
+def raveled_before_a_write(x):
+    total = 0.0
+    for k in range(len(x)):
+        grid = np.full((3, 3), k + 1.0)
+        copied = grid.T.reshape(-1)
+        grid[0, 0] = 5.0
+        total += np.sin(copied[:3] @ x)
+    return total
+
+
+def outer_products_around_a_write(x):
+    grid = np.ones((3, 3))
+    for _ in (0, 1):
+        grid += np.tanh(np.outer(grid[:, -1], grid[0]))
+    return np.sum(grid * x)
+
+
+@pytest.mark.parametrize(
+    "function", [raveled_twice, raveled_in_a_loop, raveled_before_a_write, outer_products_around_a_write]
+)
+def test_a_reshape_that_copies_reads_its_array_at_that_moment(function):
+    check(function, X)
