@@ -60,8 +60,10 @@ def write_kernels(module: Module, typed: Specialisation) -> str:
 
     Each compiles when it is first needed. The result names their list, and is empty if there are none.
     """
+    from ssagrad.native.boundary import ANY_EXTENT, small_extents
     from ssagrad.native.caller import write_kernel
-    from ssagrad.native.kernel import ANY_EXTENT, KernelBuilder, NotNative, small_extents
+    from ssagrad.native.kernel import KernelBuilder
+    from ssagrad.native.scalars import NotNative
 
     function = speculate(pipeline.optimised(typed.function), for_python=False)
     extents = small_extents(example := [source.example for source in typed.guards.inputs.values()])

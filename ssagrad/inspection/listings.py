@@ -76,7 +76,9 @@ def python(subject: Subject) -> Lines:
 
 def build_kernel(function: Function, inputs: Sequence[Any] | None) -> Any:
     """The kernel that is tried first, not yet compiled, or the exception that tells why there is none."""
-    from ssagrad.native.kernel import ANY_EXTENT, KernelBuilder, NotNative, small_extents  # Numba is slow to import
+    from ssagrad.native.boundary import ANY_EXTENT, small_extents  # Numba is slow to import
+    from ssagrad.native.kernel import KernelBuilder
+    from ssagrad.native.scalars import NotNative
 
     general = tuple((ANY_EXTENT,) * getattr(param.type, "ndim", 0) for param in function.body.params)
     usual = speculate(function, for_python=False) if needs_care(function) else function

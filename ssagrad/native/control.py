@@ -206,17 +206,25 @@ class Lowering(Tapes):
         return [self.cast(value, kind) for value, kind in zip(self.run(body), types)]
 
     def define(self, function: Function, args: list[Any], types: list[Any]) -> None:
-        outer = self.scopes, self.region, self.depth, self.stacks, self.routines, self.loc
-        self.depth, self.stacks, self.routines = Value("depth", INT), {}, Value("routines", POINTERS[INT])
-        params = mapped_parts(args, lambda part: Value("", part.type))
+        body, params = Region(), mapped_parts(args, lambda part: Value("", part.type))
+        self.functions[function] = Function(function.name, body, function.loc)
+        own = {
+            "region": body,
+            "scopes": [(body, {})],
+            "stacks": {},
+            "depth": Value("depth", INT),
+            "routines": Value("routines", POINTERS[INT]),
+            "unrolled": {function: unrolled_bodies(function)},
+            "loc": self.loc,
+        }
+        callers = {name: getattr(self, name) for name in own}
+        vars(self).update(own)
         given: list[Any] = [self.depth, self.stack(), self.routines, *parts_of(params)]
-        self.region = body = Region(given)
-        self.scopes, self.functions[function] = [(body, {})], Function(function.name, body, function.loc)
-        unrolled, self.unrolled = self.unrolled, {function: unrolled_bodies(function)}
+        body.params = given
         self.check(self.test(operator.lt, self.depth, min(sys.getrecursionlimit(), 5000) - 50))
         with self.temporaries():
-            body.results, self.unrolled = self.enter(function.body, params, types), unrolled
-        self.scopes, self.region, self.depth, self.stacks, self.routines, self.loc = outer
+            body.results = self.enter(function.body, params, types)
+        vars(self).update(callers)
 
 
 class Carrier:

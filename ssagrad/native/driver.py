@@ -7,9 +7,10 @@ from typing import Any
 from ssagrad.analysis.effects import all_ops
 from ssagrad.analysis.work import Estimate
 from ssagrad.ir.nodes import Function, Region
+from ssagrad.native.boundary import small_extents
 from ssagrad.native.cache import load_kernel
 from ssagrad.native.caller import write_kernel
-from ssagrad.native.kernel import KernelBuilder, are_large, small_extents
+from ssagrad.native.kernel import KernelBuilder, are_large
 from ssagrad.native.scalars import NotNative
 from ssagrad.optimize.speculate import needs_care, speculate
 from ssagrad.pipeline import reasons_to_stay_untyped

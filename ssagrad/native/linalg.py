@@ -42,9 +42,9 @@ def matrix_product(multiply: Any) -> Callable[..., Any]:
             is_column = number(outer[1]) == 1
             matrix, other = (left, right) if is_column else (code.transposed(right), code.transposed(left))
             if number(other.shape[1]) == 1 and is_large_matrix(code, matrix):
-                result = times_vector(code, matrix, code.rearranged(other, [0]))
+                vector = times_vector(code, matrix, code.rearranged(other, [0]))
                 is_flat = len((b if is_column else a).shape) == 1
-                return result if is_flat else code.rearranged(result, [0, None] if is_column else [None, 0])
+                return vector if is_flat else code.rearranged(vector, [0, None] if is_column else [None, 0])
         n, m = len(left.shape), len(right.shape)
         # The summed axis goes last if it is contiguous in the matrix that is read most, so that inner loops vectorise.
         most = right if number(outer[1]) != 1 else left

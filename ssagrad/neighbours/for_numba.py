@@ -17,8 +17,10 @@ from ssagrad.derived import Derived
 from ssagrad.exporting.function import FunctionExporter, Request
 from ssagrad.exporting.linker import Linker
 from ssagrad.inspection.subject import explain
+from ssagrad.native.boundary import ANY_EXTENT
 from ssagrad.native.caller import Caller, write_kernel
-from ssagrad.native.kernel import ANY_EXTENT, KernelBuilder, NotNative
+from ssagrad.native.kernel import KernelBuilder
+from ssagrad.native.scalars import NotNative
 from ssagrad.optimize.speculate import speculate
 from ssagrad.runtime import workspace
 from ssagrad.runtime.headroom import Headroom

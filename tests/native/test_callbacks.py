@@ -40,7 +40,12 @@ def sparse_steps(x):
     return x @ (x @ CHAIN)
 
 
-@pytest.mark.parametrize("function", [sorting_and_special_functions, linear_algebra, sparse_steps])
+def a_block_of_a_matrix(x):
+    free = np.arange(len(x)) != 1
+    return np.sum(np.outer(smoothed(x), x)[np.ix_(free, free)] ** 2)
+
+
+@pytest.mark.parametrize("function", [sorting_and_special_functions, linear_algebra, sparse_steps, a_block_of_a_matrix])
 def test_the_code_around_stays_native(function):
     with native_as_a_whole():
         assert_gradient(function, X, backend="native")

@@ -64,12 +64,16 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
     return np.asarray(points, np.result_type(points.dtype, stop) if dtype is None else dtype)
 
 
+def along_axis(line: Any, axis: int, ndim: int) -> Any:
+    return np.reshape(line, tuple([-1 if k == axis else 1 for k in range(ndim)]))
+
+
 @define(np.meshgrid)
 def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
     if indexing not in ("xy", "ij"):
         raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
     axes = [1 - k if k < 2 and indexing == "xy" and len(xi) > 1 else k for k in range(len(xi))]
-    lines = [np.reshape(x, tuple([-1 if k == axis else 1 for k in range(len(xi))])) for x, axis in zip(xi, axes)]
+    lines = [along_axis(x, axis, len(xi)) for x, axis in zip(xi, axes)]
     if not copy:
         return tuple(lines) if sparse else np.broadcast_arrays(*lines)
     shape = np.broadcast_shapes(*[line.shape for line in lines])
@@ -80,7 +84,8 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
 def open_mesh(*args: Any) -> Any:
     # Usually these are indices, but floats pass through too, and keep their derivative.
     exact = plain(np.ix_, *[np.array(each) for each in args])
-    return tuple([np.reshape(a, line.shape) if line.dtype.kind in "fc" else line for a, line in zip(args, exact)])
+    lines = [a if line.dtype.kind in "fc" else line for a, line in zip(args, exact)]
+    return tuple([along_axis(line, axis, len(args)) for axis, line in enumerate(lines)])
 
 
 def points_of(key: slice) -> Any:
