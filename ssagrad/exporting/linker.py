@@ -26,6 +26,7 @@ from ssagrad.codegen import syntax
 from ssagrad.codegen.module import Module
 from ssagrad.exporting.copying import class_source, function_source, plain_function
 from ssagrad.frontend.source import NoSource
+from ssagrad.runtime import workspace
 from ssagrad.runtime.entries import Rule
 from ssagrad.runtime.exported import digest_of, require_unchanged
 from ssagrad.runtime.opaque import referenced_names
@@ -170,6 +171,8 @@ class Linker:
 
     def written_out(self, value: Any) -> str | None:
         cls, spell = type(value), functools.partial(self.spell, hint="")
+        if value is workspace.SPARE:  # it holds whatever earlier kernels left there
+            return "[]"
         if cls is list:
             return f"[{', '.join(map(spell, value))}]"
         if cls is tuple:

@@ -8,6 +8,7 @@ import scipy.linalg
 import scipy.special
 
 import ssagrad
+from ssagrad.runtime import workspace
 from tests.native.tiers import native_as_a_whole
 from tests.specialize.test_bets import CHAIN, assert_gradient
 
@@ -81,3 +82,10 @@ def test_an_exported_module_calls_back_too(tmp_path):
     module = runpy.run_path(str(path))
     want = ssagrad.grad(sorted_product, backend="python")(X)
     assert module["KERNELS"][0](X)[1] == pytest.approx(want)
+
+
+def test_an_export_holds_nothing_from_earlier_calls(monkeypatch):
+    monkeypatch.setattr(workspace, "SPARE", [np.full(1 << 12, 1234.5)])
+    after_use = ssagrad.export(sorted_product, (X,), backend="native")
+    workspace.SPARE.clear()
+    assert after_use == ssagrad.export(sorted_product, (X,), backend="native")
