@@ -114,6 +114,18 @@ def test_failed_check_raises_pythons_own_error(change, error):
     assert str(derived.value) == str(plain.value)
 
 
+def test_sums_grow_past_64_bits():
+    def fibonacci(x, n):
+        last, before = 1, 0
+        for _ in range(n):
+            last, before = last + before, last
+        return x * last
+
+    slope = ssagrad.grad(fibonacci, backend="native")
+    assert slope(1.0, 10) == 89 and native_functions(slope)
+    assert slope(1.0, 100) == float(fibonacci(1, 100))
+
+
 def test_integers_grow_past_64_bits():
     def f(x, n):
         count = 1
