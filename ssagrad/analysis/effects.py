@@ -54,9 +54,14 @@ def is_view(op: Op) -> bool:
     return op.prim in MAY_RETURN_ARGUMENT or rule is not None and rule.view
 
 
+def folds_vector(op: Op) -> bool:
+    """Whether it reshapes a vector, for which NumPy never needs a copy."""
+    return op.prim is np.reshape and is_view(op) and getattr(op.args[0].type, "ndim", 0) == 1 <= op.result.type.ndim
+
+
 def reads_layout_only(op: Op) -> bool:
     """Whether the result is the same whatever its argument holds at the time: a measure, or a sure view."""
-    return op.prim in MEASURES or is_view(op) and op.prim not in MAY_COPY
+    return op.prim in MEASURES or is_view(op) and op.prim not in MAY_COPY or folds_vector(op)
 
 
 def follows_numpy(type_: Type) -> bool:

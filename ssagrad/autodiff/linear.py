@@ -8,7 +8,7 @@ import numpy as np
 
 from ssagrad.analysis.activity import find_active
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import is_view, rule_of
+from ssagrad.analysis.effects import folds_vector, is_view, rule_of
 from ssagrad.analysis.emitter import Emitter
 from ssagrad.analysis.inference import Untypable
 from ssagrad.analysis.shapes import Shapes
@@ -72,9 +72,11 @@ class Transform:
             return False
         if op.prim in ALWAYS_VIEWS and (op.prim is not np.imag or kind_of(op.args[0].type) == "c"):
             return True
-        if not self.aliases.is_complete(op.result, op):
+        if self.aliases.is_complete(op.result, op):
+            return False
+        if not folds_vector(op):
             raise Untypable("an array is written while it may or may not share memory with a reshaped one")
-        return False
+        return True
 
     def shape(self, value: Operand) -> Operand:
         return self.code.shape(self.shapes.root(value))

@@ -155,8 +155,13 @@ def transpose(code: Indexing, kind: Any, a: Any, axes: Any = NONE) -> Any:
     )
 
 
-@form(np.reshape, np.ravel)
-def reshape(code: Indexing, kind: Any, a: Any, shape: Any = Const(-1)) -> Any:
+@form(np.ravel)
+def ravel(code: Indexing, kind: Any, a: Any) -> Any:
+    return reshape(code, kind, a, Const(-1), needs_order=True)
+
+
+@form(np.reshape)
+def reshape(code: Indexing, kind: Any, a: Any, shape: Any, needs_order: bool = False) -> Any:
     if not is_data(a):
         return (
             a
@@ -171,11 +176,16 @@ def reshape(code: Indexing, kind: Any, a: Any, shape: Any = Const(-1)) -> Any:
         given = [free if number(extent) == -1 else extent for extent in given]
     code.same_extent(code.product(given), size)
     is_in_order = isinstance(a, Memory) and code.is_contiguous(a)
-    if a.reads and not code.is_complete and not (is_in_order and len(a.shape) == 1 and a.pointer in code.sizes):
-        raise NotNative("a reshaped array may or may not be a view")  # NumPy's layout may not be the kernel's
-    if not is_in_order:
-        a = code.copied(a, code.lasting)
-    return replace(code.contiguous(tuple(given), kind, a.pointer), offset=a.offset, reads=a.reads)
+    if a.reads and not code.is_complete:
+        is_vector = isinstance(a, Memory) and len(a.shape) == 1
+        if not is_vector or needs_order and not (is_in_order and a.pointer in code.sizes):
+            raise NotNative("a reshaped array may or may not be a view")  # NumPy's layout may not be the kernel's
+    elif not is_in_order:
+        a, is_in_order = code.copied(a, code.lasting), True
+    result = replace(code.contiguous(tuple(given), kind, a.pointer), offset=a.offset, reads=a.reads)
+    if is_in_order:
+        return result
+    return replace(result, strides=tuple(code.times(stride, a.strides[0]) for stride in result.strides))
 
 
 def reduction(reducer: Callable[[Indexing, Data, Any], Any]) -> Callable[..., Any]:
@@ -226,7 +236,7 @@ form(np.prod, np.ndarray.prod)(reduction(multiply_along))
 
 def running(prim: Any, start: int) -> Callable[..., Data]:
     def lower(code: Indexing, kind: Any, a: Data, axis: Any = NONE) -> Data:
-        a, along = (reshape(code, a.kind, a), 0) if is_none(axis) else (a, known(axis) % len(a.shape))
+        a, along = (ravel(code, a.kind, a), 0) if is_none(axis) else (a, known(axis) % len(a.shape))
         a, result = code.ready(a, (Value(),) * len(a.shape)), code.result(a.shape, kind)
 
         def line(place: Index) -> None:

@@ -10,6 +10,8 @@ import ssagrad
 from benchmarks.workloads import LOOPS
 from ssagrad.native.driver import NativeFunction
 from ssagrad.runtime import workspace
+from tests.native.tiers import native_as_a_whole
+from tests.oracle import check
 
 
 def native_functions(derived):
@@ -163,3 +165,28 @@ def test_array_filled_in_a_loop_can_be_reshaped_there(monkeypatch):
 
     x = np.arange(5.0)
     assert_stays_native(ssagrad.value_and_grad(f, backend="native"), (x, 3), (f(x, 3), 16 * x), monkeypatch)
+
+
+def particles(state):
+    for _ in range(20):
+        position, velocity = state[: len(state) // 2].reshape(-1, 3), state[len(state) // 2 :].reshape(-1, 3)
+        velocity -= 0.1 * np.sin(position - position.mean(axis=0))
+        state[: len(state) // 2] += 0.1 * state[len(state) // 2 :]
+    return np.sum(position * velocity)
+
+
+def every_other(state):
+    grid = state[::-2].reshape(3, -1)
+    for k in range(len(state) // 6):
+        grid[:, k] *= np.cos(grid[::-1, k - 1])
+        state[k] += grid[1, 1]
+    return np.sum(np.sin(state)) + grid[0] @ grid[2]
+
+
+@pytest.mark.parametrize("function", [particles, every_other])
+def test_writes_show_through_a_reshaped_vector(function):
+    state = np.linspace(0.1, 2.0, 30)
+    check(function, state)
+    with native_as_a_whole():
+        ssagrad.grad(function, backend="native")(state.copy())
+    check(function, state, backend="native")
