@@ -4,12 +4,14 @@ Invariant: two values that may refer to the same memory are in the same class. P
 caller must make sure that one that is written overlaps no other.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ssagrad.analysis.effects import WRITES, all_ops, is_view, slot_of
-from ssagrad.ir.nodes import Function, Op, Operand, Region, Value
+import numpy as np
+
+from ssagrad.analysis.effects import MEASURES, WRITES, all_ops, is_pure, is_view, slot_of
+from ssagrad.ir.nodes import Function, Op, Operand, Region, Value, reachable
 from ssagrad.ir.types import TAPE, Array
 from ssagrad.runtime import intrinsics
 
@@ -52,6 +54,27 @@ class Aliases:
                 time = self.starts[op][-1] if op in self.starts else FOREVER  # a callee may run at any time
                 self.last_write[root] = max(time, self.last_write.get(root, 0))
         self.last_write.update({self.root(value): FOREVER for value in exposed if self.is_written(value)})
+        self.fleeting: set[Value] = set()
+        if any(op.prim in (np.reshape, np.ravel) and self.is_written(op.result) for op in views):
+            for body in reachable(region):
+                self.find_fleeting(body)
+
+    def find_fleeting(self, body: Region) -> None:
+        """Note the views that are only read, and for the last time before the next write to their memory."""
+        uses = Counter(body.used())
+        uses.subtract(op.args[0] for op in body.walk() if op.prim in MEASURES and isinstance(op.args[0], Value))
+        for region in body.regions():
+            reads: dict[Any, Counter[Operand]] = defaultdict(Counter)  # from here to the next write of each class
+            for op in reversed(region.ops):
+                for root in self.written_by(op):
+                    reads[root].clear()
+                if is_view(op):
+                    if reads[self.root(op.result)][op.result] != uses[op.result]:
+                        continue
+                    self.fleeting.add(op.result)
+                if op.prim in WRITES or is_pure(op) and op.prim not in (intrinsics.make_tuple, *MEASURES):
+                    for arg in op.args[op.prim in WRITES :]:
+                        reads[self.root(arg)][arg] += 1
 
     def number(self, region: Region, loops: tuple[int, ...]) -> None:
         for op in region.ops:
@@ -83,6 +106,10 @@ class Aliases:
         root = self.root(value)
         birth = 0 if root in self.joined else self.births.get(root, 0)
         return self.last_write.get(root, -1) < next((start for start in self.starts.get(op, ()) if start > birth), 0)
+
+    def may_be_copy(self, view: Op) -> bool:
+        """Whether nothing could tell if a view were a copy."""
+        return view.result in self.fleeting or self.is_complete(view.result, view)
 
     def written_by(self, op: Op) -> set[Any]:
         """The classes that an operation writes, with its regions and callees."""

@@ -56,7 +56,10 @@ def is_view(op: Op) -> bool:
 
 def folds_vector(op: Op) -> bool:
     """Whether it reshapes a vector, for which NumPy never needs a copy."""
-    return op.prim is np.reshape and is_view(op) and getattr(op.args[0].type, "ndim", 0) == 1 <= op.result.type.ndim
+    if op.prim is not np.reshape:
+        return False
+    before, after = (getattr(each.type, "ndim", 0) for each in (op.args[0], op.result))
+    return before == 1 and after > 0
 
 
 def reads_layout_only(op: Op) -> bool:

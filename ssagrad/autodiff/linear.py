@@ -72,7 +72,7 @@ class Transform:
             return False
         if op.prim in ALWAYS_VIEWS and (op.prim is not np.imag or kind_of(op.args[0].type) == "c"):
             return True
-        if self.aliases.is_complete(op.result, op):
+        if self.aliases.may_be_copy(op):
             return False
         if not folds_vector(op):
             raise Untypable("an array is written while it may or may not share memory with a reshaped one")

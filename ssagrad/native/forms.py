@@ -176,7 +176,7 @@ def reshape(code: Indexing, kind: Any, a: Any, shape: Any, needs_order: bool = F
         given = [free if number(extent) == -1 else extent for extent in given]
     code.same_extent(code.product(given), size)
     is_in_order = isinstance(a, Memory) and code.is_contiguous(a)
-    if a.reads and not code.is_complete:
+    if a.reads and not code.may_be_copy:
         is_vector = isinstance(a, Memory) and len(a.shape) == 1
         if not is_vector or needs_order and not (is_in_order and a.pointer in code.sizes):
             raise NotNative("a reshaped array may or may not be a view")  # NumPy's layout may not be the kernel's

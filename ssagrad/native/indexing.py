@@ -41,7 +41,7 @@ class Indexing(Arrays):
     cautious = False  # whether to allow for indices that turn out negative and for shapes that change in loops
     is_tight = False  # whether the loop being lowered is an innermost one over numbers, where every test counts
     lasting = False  # whether the result being made must outlive the present trip of its loop
-    is_complete = True  # whether nothing writes to that result afterwards
+    may_be_copy = True  # whether that result need not share the memory that it views
     destination: Any = None  # gives memory for that result if it has a place waiting for it
     large: Container[Operand] = ()  # the pointers of the inputs that are expected to be large
     routines = Value("routines", POINTERS[INT])  # see `runtime.workspace.routine_addresses`

@@ -132,12 +132,12 @@ class Operations(Indexing):
         else:
             args = [self.get(arg) for arg in op.args]
             self.lasting = bool(op.results) and self.is_lasting(op.result)
-            self.is_complete = not is_view(op) or self.aliases.is_complete(op.result, op)
+            self.may_be_copy = not is_view(op) or self.aliases.may_be_copy(op)
             self.destination = self.homes.get(op.result) if op.results else None
             try:
                 lowered = self.call(op, args)
             except NotNative:
-                if is_view(op) and (not self.is_complete or self.aliases.root(op.result) in self.returned):
+                if is_view(op) and (not self.may_be_copy or self.aliases.root(op.result) in self.returned):
                     raise
                 lowered = call_back(self, op, args, self.sites)
             if op.results:

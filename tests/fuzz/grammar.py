@@ -64,6 +64,7 @@ NUMERIC = {
         *["pair = ($a, $S)", "$S, $S = pair", "pair = pair[::-1]", "p.mass = $a", "p.mass += $a", "p.push($a)"],
         *["p.position = $b", "p.position[$j] = $a", "p = Body($a, $b)", "p.position = $V", "relax($V, $v, $a)"],
         *["$x = $V[1:]\n$x[0] = $a\n$x *= $a", "$x = $V * 1.0\n$V[$j] = $a\n$S = np.sin($x @ $V)"],
+        *["$M[...] = np.sin($M.ravel()[::-1]).reshape(-1, n)", "$M[0] = $M.T.ravel()[:n]", "$M.ravel()[$j] = $a"],
         "$x = $V.reshape(n, 1)\n$V[$j] = $a\n$x[::-1] *= np.cos($x)\n$S = np.sin($x[:, 0] @ $v)",
     ],
     "compound": [

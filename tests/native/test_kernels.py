@@ -183,8 +183,16 @@ def every_other(state):
     return np.sum(np.sin(state)) + grid[0] @ grid[2]
 
 
-@pytest.mark.parametrize("function", [particles, every_other])
-def test_writes_show_through_a_reshaped_vector(function):
+def flattened_each_step(state):
+    field, weights = np.outer(state[:5], state[5:11]), np.cos(np.outer(state, state)) / 30
+    for _ in range(len(state)):
+        field[...] = np.tanh(weights @ field.T.ravel()).reshape(5, 6) + field.ravel()[::-1].reshape(5, 6) / 2
+        field[0] *= np.cos(field.ravel() @ state / 40)
+    return np.sum(field**2)
+
+
+@pytest.mark.parametrize("function", [particles, every_other, flattened_each_step])
+def test_reshaping_an_array_that_is_written(function):
     state = np.linspace(0.1, 2.0, 30)
     check(function, state)
     with native_as_a_whole():
