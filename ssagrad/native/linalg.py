@@ -272,12 +272,16 @@ form(diagonal_mask)(lambda code, kind, shape: eye(code, BOOL, *shape[-2:]))
 
 @form(diagonal_view)
 def diagonal(code: Indexing, kind: Any, a: Data, offset: Any, axis1: Any, axis2: Any) -> Memory:
-    if len(a.shape) != 2 or known(offset) != 0:
-        raise NotNative("only the main diagonal of a matrix has a native form")
-    a = code.stored(a)
-    return replace(
-        a, shape=(code.choose(code.test(operator.le, *a.shape), *a.shape),), strides=(code.plus(*a.strides),)
-    )
+    if len(a.shape) != 2:
+        raise NotNative("only the diagonals of a matrix have a native form")
+    a, above = code.stored(a), known(offset) * (-1 if known(axis1) % 2 else 1)
+    skipped = max(-above, 0), max(above, 0)
+    lengths = [
+        code.at_least(code.plus(extent, -count), 0) if count else extent for extent, count in zip(a.shape, skipped)
+    ]
+    start = code.plus(a.offset, code.plus(*map(code.times, a.strides, map(Const, skipped))))
+    length = code.choose(code.test(operator.le, *lengths), *lengths)
+    return replace(a, shape=(length,), offset=start, strides=(code.plus(*a.strides),))
 
 
 def is_two_by_two(a: Data) -> bool:

@@ -29,6 +29,11 @@ def products(m, v, i):
     return np.prod(v), np.cumprod(m, 1), np.cross(m[:, :3], v[3:]), np.einsum("ij,ik->kij", m, m[:, :2]), *sums
 
 
+def bands(m, v, i):
+    off = np.diag(v[1:], 1) + np.diag(v[:-2] ** 2, -2)
+    return off, np.diag(m, 2), np.diagonal(m[:3], -1), np.diagonal(m[:, :4], 1, 1, 0), np.trace(m, 9) + np.trace(m, -1)
+
+
 def margins(m, v, i):
     padded = np.pad(m, 1, mode="edge"), np.pad(v, (8, 2), mode="reflect"), np.pad(v, 7, mode="symmetric")
     return *padded, np.convolve(v[:4], v, mode="same"), np.convolve(v, v[:3], mode="valid")
@@ -48,7 +53,9 @@ def special(m, v, i):
     return pointwise, steps, sp.logsumexp(m, axis=0), sp.logsumexp(v), sp.softmax(m, 1)
 
 
-@pytest.mark.parametrize("parts", [grids, searches, products, margins, masks, special], ids=lambda each: each.__name__)
+@pytest.mark.parametrize(
+    "parts", [grids, searches, products, bands, margins, masks, special], ids=lambda each: each.__name__
+)
 def test_loop_stays_native(parts, monkeypatch):
     def f(m, n):
         total = 0.0

@@ -40,7 +40,7 @@ test_rule = rule_test(
             for a, b in [((), (3,)), ((3,), (3,)), ((2, 3), (2, 3, 3)), ((2, 2, 3), (3,))]
         ),
         *(
-            case(f"{f.__module__}.{f.__name__}", f, normal(3, 3), normal(3, 3, seed=1), complex=True)
+            case(f"{f.__name__}-square", f, normal(3, 3), normal(3, 3, seed=1), complex=True)
             for f in (np.vdot, np.vecdot, np.tensordot, np.cross, np.linalg.matmul, np.linalg.cross)
         ),
         *(
