@@ -46,7 +46,6 @@ test_rule = rule_test(
         *(
             case(name, getattr(np, name), normal(3, 3), normal(3, 3, seed=1), complex=True)
             for name in ("matvec", "vecmat")
-            if hasattr(np, name)
         ),
         case("linalg.outer", np.linalg.outer, normal(3), normal(2)),
         case("vecdot-axis", lambda a, b: np.vecdot(a, b, axis=0), normal(3, 2), normal(3), complex=True),

@@ -17,7 +17,7 @@ X, A = uniform(0.2, 0.8, 4), normal(2, 3)
 
 
 def named(names):
-    return [(name, getattr(sp, name)) for name in names.split() if hasattr(sp, name)]
+    return [(name, getattr(sp, name)) for name in names.split()]
 
 
 def given(function, *parameters):

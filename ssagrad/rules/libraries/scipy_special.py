@@ -172,8 +172,7 @@ elementwise(
     delta=lambda delta, r, y: scale(y, 1.0 / delta) * (1.0 - delta / np.hypot(delta, r)),
     r=lambda delta, r: r * delta / np.hypot(delta, r),
 )
-if hasattr(sp, "softplus"):  # from SciPy 1.15
-    elementwise(sp.softplus, x=lambda x: sp.expit(x))
+elementwise(sp.softplus, x=lambda x: sp.expit(x))
 
 
 def shares(a: Any, y: Any, axis: Any, keepdims: bool) -> Any:

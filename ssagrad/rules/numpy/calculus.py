@@ -40,7 +40,7 @@ def flat_diff(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
     return np.concatenate([part for part in (to_begin, steps, to_end) if part is not None], None, dtype=steps.dtype)
 
 
-@define(np.trapezoid)
+@define(np.trapezoid, getattr(np, "trapz", np.trapezoid))  # the old name lasted until NumPy 2.4
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
     y = np.asarray(y)
     if x is not None and np.ndim(x) == 1:

@@ -76,17 +76,14 @@ def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
     return (np.moveaxis(a, axis, -1)[..., None, :] @ np.moveaxis(b, axis, -1)[..., None])[..., 0, 0]
 
 
+@define(np.matvec)
 def matvec(x1: Any, x2: Any, /) -> Any:
     return (np.asarray(x1) @ np.asarray(x2)[..., None])[..., 0]
 
 
+@define(np.vecmat)
 def vecmat(x1: Any, x2: Any, /) -> Any:
     return (np.asarray(x1).conj()[..., None, :] @ np.asarray(x2))[..., 0, :]
-
-
-if hasattr(np, "matvec"):  # since NumPy 2.2
-    define(np.matvec)(matvec)
-    define(np.vecmat)(vecmat)
 
 
 def tensordot_orders(a_ndim: int, b_ndim: int, axes: Any) -> tuple[tuple[int, ...], tuple[int, ...], int]:
