@@ -216,6 +216,8 @@ class Indexing(Arrays):
         target, shape, locate = self.place(array, index)
         self.fit(value, shape)
         if is_data(value) and value.reads & array.reads and (locate or not self.only_reads_in_place(value, target)):
+            if isinstance(value, Memory) and len(value.shape) == len(shape) == 1 and not (locate or self.is_derived):
+                self.require_no_crossing(target, value)
             value = self.computed(value)
         value = self.ready(value, shape)
 
@@ -226,6 +228,24 @@ class Indexing(Arrays):
             self.update(target, inner, lambda *pair: self.compute(combine, pair, target.kind), item, True)
 
         self.nest(shape, update)
+
+    def require_no_crossing(self, target: Memory, value: Memory) -> None:
+        """Leave to Python two vectors whose steps differ, if they meet at different places: NumPy may garble those."""
+        (step,), (other,) = target.strides, value.strides
+        is_safe = self.either(self.test(operator.eq, step, other), self.test(operator.le, self.times(step, other), 0))
+        if number(is_safe) is True:
+            return
+        first, second = (self.pure(support.address_of, self.start_of(each), type=INT) for each in (target, value))
+        gap = self.pure(operator.floordiv, self.minus(second, first), 1 if target.kind == BOOL else 8, type=INT)
+
+        def check(index: Index) -> None:
+            distance = self.plus(gap, self.times(index[0], other))
+            place = self.pure(operator.floordiv, distance, step, type=INT)
+            is_inside = self.both(self.test(operator.ge, place, 0), self.test(operator.lt, place, target.shape[0]))
+            meets = self.both(is_inside, self.test(operator.eq, self.times(place, step), distance))
+            self.check(self.either(self.pure(operator.not_, meets, type=BOOL), self.test(operator.eq, place, index[0])))
+
+        self.nest((self.choose(is_safe, 0, value.shape[0]),), check)
 
     def only_reads_in_place(self, value: Data, target: Memory) -> bool:
         """Whether each element of `value` needs only the element of `target` that it replaces."""

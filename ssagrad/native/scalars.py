@@ -190,6 +190,9 @@ class Scalars(Builder):
             return Const(True)
         return self.pure(prim, first, second, type=BOOL)
 
+    def either(self, first: Operand, second: Operand) -> Operand:
+        return self.choose(first, True, second)
+
     def both(self, first: Operand, second: Operand) -> Operand:
         constant, other = (first, second) if isinstance(first, Const) else (second, first)
         return (

@@ -9,7 +9,7 @@ import numpy as np
 from ssagrad.runtime.binding import call_plainly
 from ssagrad.runtime.entries import Pull, Rule
 from ssagrad.runtime.errors import call_chain, refusal
-from ssagrad.runtime.memory import NUMBERS, is_basic, is_numeric, owner_of
+from ssagrad.runtime.memory import NUMBERS, is_basic, is_numeric, owner_of, require_faithful_copy
 from ssagrad.runtime.opaque import call_opaque, is_active
 from ssagrad.runtime.primitives import scatter_add
 from ssagrad.runtime.sweep import Call, Pair, Sweep
@@ -104,6 +104,8 @@ def write_array(sweep: Sweep, array: np.ndarray, shadow: Any, index: Any, value:
         call_opaque(sweep, operator.setitem, None, Call((array, index, value), (shadow, None, source)))
         return
     shadow, source = destination(sweep, array, shadow, *pair)
+    if source is not None:
+        require_faithful_copy(array, index, value)
     array[index] = value
     if shadow is not None:
         sweep.write(shadow, index, source)

@@ -26,6 +26,20 @@ def overlap(first: np.ndarray, second: np.ndarray) -> bool:
     return first is second or np.may_share_memory(first, second) and np.shares_memory(first, second)
 
 
+def require_faithful_copy(array: np.ndarray, index: Any, value: Any) -> None:
+    """NumPy assigns one vector to another with no buffer, and so may overwrite an element before it reads it."""
+    target = array[index] if is_basic(index) and type(value) is np.ndarray and value.size > 1 else None
+    if type(target) is not np.ndarray or target.shape != (value.size,) or not np.may_share_memory(target, value):
+        return
+    step, other = target.strides[0], value.strides[-1]
+    if step == other or step * other <= 0:
+        return
+    written, read = (np.sort(each.ctypes.data + each.strides[-1] * np.arange(each.size)) for each in (target, value))
+    _, when_written, when_read = np.intersect1d(written, read, return_indices=True)
+    if np.any(when_written > when_read if read[0] < written[0] else when_written < when_read):
+        raise ValueError("NumPy would overwrite part of the right side before it reads it. Add `.copy()` to that side.")
+
+
 def is_basic(index: Any) -> bool:
     """Whether indexing with `index` gives a view or a single element."""
     for item in index if type(index) is tuple else (index,):

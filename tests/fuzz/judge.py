@@ -176,6 +176,8 @@ class Trial:
                 return None if self.plain.error else ("cannot export", repr(written.error))
             self.exported = load(written.result)
         got, want = self.run(lambda *args: getattr(self, check)(backend, *args)), self.plain
+        if "NumPy would overwrite" in str(got.error):  # a documented refusal
+            return None
         if type(got.error).__name__ != type(want.error).__name__:
             detail = "".join(traceback.format_exception(got.error, limit=-4)) if got.error else repr(want.error)
             return f"raises {type(got.error).__name__}, not {type(want.error).__name__}", detail

@@ -415,3 +415,25 @@ def outer_products_around_a_write(x):
 )
 def test_a_reshape_that_copies_reads_its_array_at_that_moment(function):
     check(function, X)
+
+
+def row_from_column(a, row, column):
+    a = np.sin(a)
+    for _ in range(3):
+        a[row] = a[:, column]
+        a[0, :2] = a[0, ::2]
+        a *= np.cos(a)
+    return np.sum(a * a[::-1])
+
+
+@pytest.mark.parametrize("backend", ["python", "native"])
+def test_vectors_that_cross_in_memory(backend, both_tiers):
+    a = np.random.default_rng(0).random((4, 4))
+    derived = ssagrad.value_and_grad(row_from_column, backend=backend)
+    for row, column in [(1, 1), (1, 0), (2, 1)]:
+        value, gradient = derived(a, row, column)
+        assert value == pytest.approx(row_from_column(a, row, column))
+        ahead, behind = (row_from_column(a * (1 + step), row, column) for step in (1e-6, -1e-6))
+        assert np.sum(gradient * a) == pytest.approx((ahead - behind) / 2e-6)
+    with pytest.raises(ValueError, match="copy"):
+        derived(a, 1, 2)
