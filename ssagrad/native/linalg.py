@@ -249,7 +249,7 @@ def solve_triangular(code: Indexing, a: Data, b: Data, is_lower: bool, is_unit: 
     n, columns = code.same_extent(order_of(code, a), b.shape[0]), code.product(b.shape[1:])
     matrix, is_flipped = in_some_order(code, a)
     if not is_unit:
-        code.check(FORMS[np.all](code, BOOL, diagonal(code, FLOAT, matrix, Const(0), 0, 1)))
+        code.check(FORMS[np.all](code, BOOL, diagonal(code, FLOAT, matrix, Const(0), Const(0), Const(1))))
     x = code.fill(code.result(b.shape, FLOAT), b)
     options = "R", "U" if is_lower != is_flipped else "L", "T" if is_flipped else "N", "U" if is_unit else "N"
     call_fortran(

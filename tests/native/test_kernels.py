@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ssagrad
-from benchmarks.workloads import LOOPS
+from benchmarks.workloads import ARRAYS, LOOPS
 from ssagrad.native.driver import NativeFunction
 from ssagrad.runtime import workspace
 from tests.native.tiers import native_as_a_whole
@@ -33,6 +33,13 @@ def test_loop_workload_is_one_native_kernel(workload, monkeypatch):
     make_args, size, _ = LOOPS[workload]
     want = ssagrad.value_and_grad(workload, backend="python")(*make_args(size))
     assert_stays_native(ssagrad.value_and_grad(workload, backend="native"), make_args(size), want, monkeypatch)
+
+
+@pytest.mark.parametrize("workload", ARRAYS, ids=lambda workload: workload.__name__)
+def test_array_workload_calls_nothing_back(workload):
+    make_args, size, _ = ARRAYS[workload]
+    report = ssagrad.inspect(workload, make_args(size), stage="report")
+    assert report.startswith(f"{workload.__name__}: native") and "in Python" not in report
 
 
 @pytest.mark.parametrize("name", ["recurrence", "heat", "lennard_jones"])

@@ -1,6 +1,7 @@
 """Long array operations run in chunks, and stencils as gathers."""
 
 import multiprocessing
+import runpy
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -36,6 +37,14 @@ def test_chunks_give_the_same_bits_on_any_number_of_threads(monkeypatch):
             assert_array_equal(SLOPE(*ARGS), first)
     finally:
         table[workspace.CORES] = usual
+
+
+def test_an_exported_module_uses_threads_too(tmp_path):
+    path = tmp_path / "exported.py"
+    path.write_text(text := ssagrad.export(scores, ARGS, backend="native"))
+    assert "@in_chunks" in text
+    module = runpy.run_path(str(path))
+    assert_allclose(module["grad_scores"](*ARGS), ssagrad.grad(scores, backend="python")(*ARGS), rtol=1e-10)
 
 
 def slope(scale):
