@@ -1,5 +1,6 @@
 """The numeric operations that derivatives need and NumPy lacks. Each has a rule, so it can be differentiated again."""
 
+import functools
 import operator
 from typing import Any
 
@@ -52,13 +53,20 @@ def shape_of(a: np.ndarray) -> tuple[int, ...]:
     return a.shape
 
 
+@functools.lru_cache(maxsize=1024)
+def stretched_axes(ndim: int, shape: tuple[int, ...]) -> tuple[int, ...]:
+    extra = ndim - len(shape)
+    return tuple(k for k in range(ndim) if k < extra or shape[k - extra] == 1)
+
+
 def unbroadcast(a: Any, shape: tuple[int, ...]) -> Any:
     """Sum `a` over the axes along which an array of `shape` was stretched to match it."""
     if a.shape == shape:
         return a
-    extra = a.ndim - len(shape)
-    axes = tuple(k for k in range(a.ndim) if k < extra or shape[k - extra] == 1)
-    return np.add.reduce(a, axes).reshape(shape) if shape else np.add.reduce(a, None)
+    if not shape:
+        return np.add.reduce(a, None)
+    total = np.add.reduce(a, stretched_axes(a.ndim, shape))
+    return total.reshape(shape) if 1 in shape else total
 
 
 def spread(a: Any, shape: tuple[int, ...]) -> np.ndarray:

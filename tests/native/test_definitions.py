@@ -29,6 +29,10 @@ def products(m, v, i):
     return np.prod(v), np.cumprod(m, 1), np.cross(m[:, :3], v[3:]), np.einsum("ij,ik->kij", m, m[:, :2]), *sums
 
 
+def labelled(m, v, i):
+    return (m - np.take_along_axis(m, (np.arange(len(m)) * i % 3)[:, None], axis=1),)
+
+
 def bands(m, v, i):
     off = np.diag(v[1:], 1) + np.diag(v[:-2] ** 2, -2)
     return off, np.diag(m, 2), np.diagonal(m[:3], -1), np.diagonal(m[:, :4], 1, 1, 0), np.trace(m, 9) + np.trace(m, -1)
@@ -54,7 +58,7 @@ def special(m, v, i):
 
 
 @pytest.mark.parametrize(
-    "parts", [grids, searches, products, bands, margins, masks, special], ids=lambda each: each.__name__
+    "parts", [grids, searches, products, labelled, bands, margins, masks, special], ids=lambda each: each.__name__
 )
 def test_loop_stays_native(parts, monkeypatch):
     def f(m, n):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ssagrad.rules.numpy.joining import as_columns
 from ssagrad.rules.numpy.options import exact_value, plain, refused
-from ssagrad.rules.numpy.shapes import with_rank
+from ssagrad.rules.numpy.shapes import along_axis, with_rank
 from ssagrad.rules.registry import constant, define
 from ssagrad.runtime.primitives import spread
 
@@ -62,10 +62,6 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
         return plain(np.arange, start, stop, step, dtype)
     points = start + step * count_steps(start, stop, step)
     return np.asarray(points, np.result_type(points.dtype, stop) if dtype is None else dtype)
-
-
-def along_axis(line: Any, axis: int, ndim: int) -> Any:
-    return np.reshape(line, tuple([-1 if k == axis else 1 for k in range(ndim)]))
 
 
 @define(np.meshgrid)

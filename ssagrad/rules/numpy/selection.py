@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ssagrad.rules.numpy.options import into, plain
-from ssagrad.rules.numpy.shapes import along
+from ssagrad.rules.numpy.shapes import along, along_axis
 from ssagrad.rules.registry import constant, define, members
 from ssagrad.runtime.attributes import annotate
 
@@ -37,8 +37,8 @@ def index_along(shape: tuple[int, ...], indices: np.ndarray, axis: int) -> tuple
     """The index that takes `indices` along one axis, and keeps the place along the others."""
     if indices.ndim != len(shape):
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
-    grids = np.indices(shape, sparse=True) if len(shape) > 1 else (indices,)
-    return tuple([indices if k == normalize_axis_index(axis, len(shape)) else grid for k, grid in enumerate(grids)])
+    axis, ndim = normalize_axis_index(axis, len(shape)), len(shape)
+    return tuple([indices if k == axis else along_axis(np.arange(shape[k]), k, ndim) for k in range(ndim)])
 
 
 @define(np.take_along_axis)

@@ -27,6 +27,11 @@ def along(axis: int, ndim: int, index: Any) -> tuple:
     return (slice(None),) * normalize_axis_index(axis, ndim) + (index,)
 
 
+def along_axis(line: Any, axis: int, ndim: int) -> Any:
+    """A vector, laid along one of `ndim` axes. Native code then knows that the others have length 1."""
+    return np.reshape(line, tuple([-1 if k == axis else 1 for k in range(ndim)]))
+
+
 def moved_axes(ndim: int, source: Any, destination: Any) -> tuple[int, ...]:
     return tuple(size - 2 for size in np.moveaxis(np.broadcast_to(0, range(2, ndim + 2)), source, destination).shape)
 
