@@ -1,13 +1,12 @@
 """The order of the passes from typed IR to functions that run."""
 
-import operator
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ssagrad.analysis.activity import find_active
 from ssagrad.analysis.aliases import Aliases, flows
-from ssagrad.analysis.effects import all_ops, all_regions, follows_numpy, is_pure, is_view
+from ssagrad.analysis.effects import all_ops, all_regions, follows_numpy, is_view
 from ssagrad.analysis.inference import Untypable, is_double
 from ssagrad.autodiff.forward import Tangents
 from ssagrad.autodiff.sweeps import Sweeps, fuse, make_sweeps, separate
@@ -18,9 +17,9 @@ from ssagrad.ir.nodes import Const, Function, Op, Region, Value, reachable
 from ssagrad.ir.types import Array, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.optimize.cleanup import optimise
+from ssagrad.optimize.overlaps import check_overlaps
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.journal import journalled, tentatively
-from ssagrad.runtime.memory import require_faithful_copy
 from ssagrad.runtime.units import Signature
 from ssagrad.specialize.calls import Specialiser
 from ssagrad.specialize.entry import Specialisation
@@ -54,21 +53,6 @@ def asks_for_silence(op: Op) -> bool:
 def may_warn(body: Region) -> bool:
     has_numpy = any(follows_numpy(value.type) for each in reachable(body) for value in each.defined())
     return has_numpy or any(op.prim in (primitives.divide, primitives.power) for op in all_ops(body))
-
-
-def check_overlaps(body: Region) -> None:
-    """Guard each assignment of a vector to memory that it may be a view of."""
-    aliases = Aliases(body)
-    made = {op.result for op in all_ops(body) if len(op.results) == 1 and is_pure(op) and not is_view(op)}
-
-    def guard(op: Op) -> list[Op]:
-        if op.prim is not operator.setitem or op.derived or getattr(op.args[2].type, "ndim", 0) != 1:
-            return []
-        may_overlap = aliases.root(op.args[0]) is aliases.root(op.args[2]) and op.args[2] not in made
-        return [Op(require_faithful_copy, list(op.args), [], loc=op.loc)] * may_overlap
-
-    for region in all_regions(body):
-        region.ops = [each for op in region.ops for each in (*guard(op), op)]
 
 
 def for_python(function: Function) -> Function:

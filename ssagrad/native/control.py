@@ -4,7 +4,6 @@ import operator
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value, 
 from ssagrad.ir.types import BOOL, FLOAT, INT, RANGE, TAPE, Array
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_SEPARATE, Memory, fixed_size, is_data
+from ssagrad.native.carriers import AsEntries, AsPointer, Carrier, InTwoBuffers
 from ssagrad.native.parts import mapped_parts, parts_of, with_parts
 from ssagrad.native.recursion import unrolled_bodies
 from ssagrad.native.scalars import CLASSES, POINTERS, SIZE_BITS, NotNative, machine_type
@@ -32,7 +32,6 @@ class Lowering(Tapes):
         super().__init__(body, cautious)
         self.functions: dict[Function, Function] = {}
         self.unrolled: dict[Function, list[Region]] = {}  # what is left to write in place of calls
-        self.buffers: set[Operand] = set()  # pointers to copies of what a loop carries
         self.lasts = 0  # how many allocations have had to outlive their trip
         self.fresh = {
             op.result
@@ -148,33 +147,55 @@ class Lowering(Tapes):
             self.aliases.root(each.result) for region in branches for each in region.ops if each.prim is np.empty
         }
         carriers = [
-            Carrier(self, *each, self.aliases.root(each[0]) in replaced)
-            for each in zip(op.carried, map(self.get, op.initial), op.following)
+            self.carrier(target, self.as_given(target, self.get(first)), following, replaced)
+            for target, first, following in zip(op.carried, op.initial, op.following)
         ]
-        if op.prim is Form.FOR and any(
-            each.is_copied and self.aliases.root(each.target) in self.shared for each in carriers
-        ):
+        copied = {self.aliases.root(target) for target, each in zip(op.carried, carriers) if each.is_copied}
+        if op.prim is Form.FOR and copied & self.shared:
             # With no trips the result would be the very array that came in, not a copy.
             self.check(self.test(operator.lt, self.times(start, step), self.times(stop, step)))
-        initial = [part for each in carriers for part in each.entering]
+        initial = [part for each in carriers for part in each.entering()]
         params = [Value("", part.type) for part in initial]
         with self.inside(Region([index, *params] if header else params)) as region, self.temporaries():
             parts = iter(params)
-            for carrier in carriers:
-                self.bind(carrier.target, carrier.current(parts))
+            for carrier, target in zip(carriers, op.carried):
+                self.bind(target, carrier.current(parts))
             is_tight, self.is_tight = self.is_tight, not any(map(works_on_arrays, source.walk()))
-            ends, *following = self.run(source)
+            ends, *values = self.run(source)
             self.is_tight = is_tight
-            region.results = [
-                self.condition(ends),
-                *(part for each, value in zip(carriers, following) for part in each.leaving(value)),
-            ]
+            region.results = [self.condition(ends)]
+            for each, target, following, value in zip(carriers, op.carried, op.following, values):
+                region.results += each.leaving(self.handed_on(each, target, following, value))
         self.loc = loc
         parts = iter(
             self.add(op.prim, [*header, *initial], [Value("", part.type) for part in initial], [region]).results
         )
         for carrier, result in zip(carriers, op.results):
             self.bind(result, carrier.current(parts))
+
+    def may_be_shared(self, target: Value, following: Operand) -> bool:
+        return self.aliases.root(target) in self.shared and following not in self.fresh
+
+    def carrier(self, target: Value, first: Any, following: Operand, replaced: set[Any]) -> Carrier:
+        """`replaced` has the memory in whose place a branch of the loop may put a new array."""
+        if not is_data(first):
+            return Carrier(self, first)
+        size = fixed_size(first.shape)
+        if self.cautious or size == 0:
+            return Carrier(self, self.stored(first))
+        if self.aliases.is_written(target) or self.may_be_shared(target, following):
+            return (Carrier if self.aliases.root(target) in replaced else AsPointer)(self, self.stored(first))
+        return InTwoBuffers(self, first, target.name) if size > MOST_SEPARATE else AsEntries(self, first)
+
+    def handed_on(self, carrier: Carrier, target: Value, following: Operand, value: Any) -> Any:
+        """What a trip leaves for the next, in a form that outlives it."""
+        if not is_data(value):
+            return self.as_given(target, value)
+        if carrier.is_copied or self.aliases.is_written(target):
+            return value
+        if self.may_be_shared(target, following):
+            raise NotNative("a loop may give back one of its inputs or a new array")
+        return self.copied(value, lasting=True)
 
     def invoke(self, op: Op, function: Function) -> None:
         args = [self.get(arg) for arg in op.args]
@@ -225,59 +246,3 @@ class Lowering(Tapes):
         with self.temporaries():
             body.results = self.enter(function.body, params, types)
         vars(self).update(callers)
-
-
-class Carrier:
-    """How one value goes round a loop: as numbers, in two buffers that take turns, or as a pointer."""
-
-    def __init__(self, code: Lowering, target: Value, first: Any, following: Operand, is_replaced: bool) -> None:
-        """It `is_replaced` if a branch in the loop may put a new array in its place."""
-        self.code, self.target, self.first = code, target, code.as_given(target, first)
-        self.may_be_shared = code.aliases.root(target) in code.shared and following not in code.fresh
-        self.is_copied = is_data(first) and not (
-            code.aliases.is_written(target) or self.may_be_shared or code.cautious or fixed_size(first.shape) == 0
-        )
-        self.takes_turns = self.is_copied and fixed_size(first.shape) > MOST_SEPARATE
-        if self.takes_turns:
-            self.first, spare = code.copied(first, name=target.name), code.allocate(first.shape, first.kind)
-            self.entering = [self.first.pointer, spare.pointer]
-            return
-        if is_data(first):
-            self.first = code.separate(first, first.shape) if self.is_copied else code.stored(first)
-        self.keeps_layout = (
-            isinstance(self.first, Memory) and not code.cautious and fixed_size(first.shape) > 0 and not is_replaced
-        )
-        self.entering = [code.start_of(self.first)] if self.keeps_layout else parts_of(self.first)
-
-    def current(self, parts: Iterator[Operand]) -> Any:
-        if self.takes_turns:
-            self.now, self.next = (replace(self.first, pointer=next(parts)) for _ in range(2))
-            self.code.buffers.add(self.now.pointer)
-            return self.now
-        return (
-            replace(self.first, pointer=next(parts), offset=Const(0))
-            if self.keeps_layout
-            else with_parts(self.first, parts)
-        )
-
-    def leaving(self, value: Any) -> Sequence[Operand]:
-        code = self.code
-        if not is_data(value):
-            return [code.as_given(self.target, value)]
-        if not self.is_copied and not code.aliases.is_written(self.target):
-            if self.may_be_shared:
-                raise NotNative("a loop may give back one of its inputs or a new array")
-            value = code.copied(value, lasting=True)
-        if self.is_copied or self.keeps_layout:
-            layouts = [(*each.shape, *(() if self.is_copied else each.strides)) for each in (value, self.first)]
-            for pair in zip(*layouts):
-                code.check(code.test(operator.eq, *pair), support.assume)
-        if self.takes_turns:
-            return [code.fill(self.next, value).pointer, self.now.pointer]
-        if self.is_copied:
-            return (
-                parts_of(code.separate(value, self.first.shape))
-                if fixed_size(value.shape) in (np.inf, fixed_size(self.first.shape))
-                else self.entering
-            )
-        return [code.start_of(value)] if self.keeps_layout else parts_of(value)

@@ -4,23 +4,13 @@ A definition that raises leaves the call to Python, so it needs to cover only th
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ssagrad.native.tables import defines
 from ssagrad.rules.numpy import convolutions, creation, grids, linalg, options, products, scans
 from ssagrad.runtime.primitives import last_writes, scale
-
-DEFINITIONS: dict[Any, Callable[..., Any]] = {np.linspace: grids.linspace, last_writes: last_writes}
-
-
-def defines(*prims: Any) -> Callable[[Any], Any]:
-    def register(function: Any) -> Any:
-        DEFINITIONS.update(dict.fromkeys(prims, function))
-        return function
-
-    return register
 
 
 def require(condition: Any) -> None:
@@ -145,6 +135,8 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
     return (np.abs(a - b * 1.0) <= atol + rtol * np.abs(b)) & np.isfinite(b) | (a == b)
 
 
+defines(np.linspace)(grids.linspace)
+defines(last_writes)(last_writes)
 defines(np.allclose)(lambda a, b, rtol=1e-5, atol=1e-8: np.all(isclose(a, b, rtol, atol)))
 defines(options.exact_value, linalg.log_determinant_of)(lambda *args: args[-1])
 defines(np.fmax)(lambda a, b: np.where((a >= b) | (b != b), a, b))

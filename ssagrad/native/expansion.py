@@ -9,8 +9,9 @@ from ssagrad.analysis.effects import all_regions
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir.builder import copy_function
 from ssagrad.ir.nodes import Function, Op, Region
-from ssagrad.native.definitions import DEFINITIONS
+from ssagrad.native import definitions  # noqa: F401 (it fills the table)
 from ssagrad.native.stencils import gather_stencils
+from ssagrad.native.tables import DEFINITIONS
 from ssagrad.runtime import primitives
 from ssagrad.specialize.control import Unreachable
 

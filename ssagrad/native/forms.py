@@ -16,20 +16,11 @@ from ssagrad.native import elementary
 from ssagrad.native.arrays import MOST_SEPARATE, Data, Formula, Index, Memory, Shape, fixed_size, is_data
 from ssagrad.native.indexing import Indexing, Slice, is_none
 from ssagrad.native.scalars import NotNative
+from ssagrad.native.tables import FORMS, form
 from ssagrad.runtime import drivers, intrinsics, primitives
 from ssagrad.runtime.surgery import stop_gradient
 
-# Each form takes the lowering, the machine type of the result, and then the primitive's own arguments.
-FORMS: dict[Any, Callable[..., Any]] = {}
 NONE = Const(None)
-
-
-def form(*prims: Any) -> Callable[[Any], Any]:
-    def register(function: Any) -> Any:
-        FORMS.update(dict.fromkeys(prims, function))
-        return function
-
-    return register
 
 
 def known(value: Any) -> Any:

@@ -12,10 +12,11 @@ from ssagrad.ir.nodes import Const, Operand
 from ssagrad.ir.types import BOOL, FLOAT, INT
 from ssagrad.native import support
 from ssagrad.native.arrays import MOST_SEPARATE, Data, Formula, Memory, Numbers, Shape, fixed_size
-from ssagrad.native.forms import FORMS, eye, form, known
+from ssagrad.native.forms import eye, known
 from ssagrad.native.indexing import Indexing
 from ssagrad.native.parts import parts_of
 from ssagrad.native.scalars import NotNative
+from ssagrad.native.tables import FORMS, form
 from ssagrad.optimize.simplify import operand_key
 from ssagrad.rules.numpy.contractions import contract, scale_contract
 from ssagrad.rules.numpy.diagonals import diagonal_view

@@ -16,13 +16,13 @@ from ssagrad.analysis.effects import WRITES, all_ops, is_elementwise, is_view, m
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import FLOAT, INT, OBJECT, Array, Scalar
-from ssagrad.native import linalg, support  # noqa: F401 (linalg adds forms)
+from ssagrad.native import forms, linalg, support  # noqa: F401 (the first two fill the table)
 from ssagrad.native.arrays import LOOP_COST, MOST_SEPARATE, Formula, Memory, Numbers, fixed_size, is_data
 from ssagrad.native.callbacks import Site, call_back, objects_in_use
 from ssagrad.native.elementary import VECTORISED
-from ssagrad.native.forms import FORMS
 from ssagrad.native.indexing import Indexing, Slice
 from ssagrad.native.scalars import LIBM, NAMESAKES, UNCHANGED, NotNative, is_narrow, machine_type
+from ssagrad.native.tables import FORMS
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.binding import bind, call_plainly
 
@@ -43,6 +43,7 @@ class Operations(Indexing):
         # A matrix has to be in memory for its factors to be found again.
         self.solved = {op.args[0] for op in all_ops(body) if op.prim is np.linalg.solve}
         self.objects = objects_in_use(body)
+        self.buffers: set[Operand] = set()  # pointers to copies of what a loop carries
         self.sites: list[Site] = []  # what is left to Python
         self.returned = {self.aliases.root(result) for result in body.results}
 
@@ -165,13 +166,22 @@ class Operations(Indexing):
         if is_view(op):
             return args[0]
         args = args[:1] if op.prim is primitives.convert else args
-        if not any(map(is_data, args)) and isinstance(type_, Scalar):
-            value = self.compute(op.prim, args, kind, may_raise(op) and not type_.is_numpy)
-            if kind == FLOAT and not op.derived and not type_.classes.isdisjoint((int, np.int64)):
-                self.require_exact(value)
-            return value
-        if is_number and any(is_data(arg) and arg.shape for arg in args):
+        if not isinstance(type_, Scalar):
+            return self.on_arrays(op, args, kind)
+        if not any(map(is_data, args)):
+            return self.on_numbers(op, args, type_)
+        if any(is_data(arg) and arg.shape for arg in args):
             raise NotNative("an array is taken for a number")
+        return self.element(self.on_arrays(op, args, kind), ())
+
+    def on_numbers(self, op: Op, args: list[Operand], type_: Scalar) -> Operand:
+        kind = machine_type(type_)
+        value = self.compute(op.prim, args, kind, may_raise(op) and not type_.is_numpy)
+        if kind == FLOAT and not op.derived and not type_.classes.isdisjoint((int, np.int64)):
+            self.require_exact(value)
+        return value
+
+    def on_arrays(self, op: Op, args: list[Any], kind: Any) -> Formula:
         is_derived, shape = op.derived, self.broadcast([arg.shape for arg in args if is_data(arg)])
         vectorised = VECTORISED.get(op.prim) if kind == FLOAT and fixed_size(shape) > MOST_SEPARATE else None
         if vectorised:  # which only an innermost loop can be
@@ -190,10 +200,6 @@ class Operations(Indexing):
         samples = [Value("", arg.kind) if is_data(arg) else arg for arg in args]
         with self.inside(Region([each for each, arg in zip(samples, args) if each is not arg])):
             element(*samples)  # a formula would find out too late that there is no form
-        is_slow = (
-            NAMESAKES.get(op.prim, op.prim) in SLOW
-            or NAMESAKES.get(op.prim, op.prim) is operator.pow
-            and number(args[1]) not in (2, 3)
-        )
-        result = self.mapped(element, args, kind, 20 if is_slow else 1)
-        return self.element(result, ()) if is_number else result
+        prim = NAMESAKES.get(op.prim, op.prim)
+        is_slow = prim in SLOW or prim is operator.pow and number(args[1]) not in (2, 3)
+        return self.mapped(element, args, kind, 20 if is_slow else 1)

@@ -191,15 +191,16 @@ class Scalars(Builder):
         return self.pure(prim, first, second, type=BOOL)
 
     def either(self, first: Operand, second: Operand) -> Operand:
-        return self.choose(first, True, second)
+        return self.connected(operator.or_, True, first, second)
 
     def both(self, first: Operand, second: Operand) -> Operand:
+        return self.connected(operator.and_, False, first, second)
+
+    def connected(self, prim: Any, decisive: bool, first: Operand, second: Operand) -> Operand:
         constant, other = (first, second) if isinstance(first, Const) else (second, first)
-        return (
-            (other if constant.value else constant)
-            if isinstance(constant, Const)
-            else self.pure(operator.and_, first, second, type=BOOL)
-        )
+        if not isinstance(constant, Const):
+            return self.pure(prim, first, second, type=BOOL)
+        return constant if bool(constant.value) == decisive else other
 
     def choose(self, condition: Operand, first: Any, second: Any) -> Operand:
         first, second = operand(first), operand(second)
@@ -333,9 +334,7 @@ class Scalars(Builder):
             prim, args = operator.mul, args * 2
         if prim in (np.maximum, np.minimum):
             wins = self.test(operator.ge if prim is np.maximum else operator.le, *args)
-            return self.choose(
-                self.pure(operator.or_, wins, self.test(operator.ne, args[0], args[0]), type=BOOL), *args
-            )
+            return self.choose(self.either(wins, self.test(operator.ne, args[0], args[0])), *args)
         if prim in (operator.floordiv, operator.mod) or prim is operator.truediv and raises:
             self.check(self.test(operator.ne, args[1], 0))
         if result == INT and prim in (operator.add, operator.sub, operator.mul, primitives.scale):
@@ -351,7 +350,7 @@ class Scalars(Builder):
                 self.bits.pop(value, None)
             return self.cast(value, INT)
         if prim is primitives.scale:
-            is_zero = self.pure(operator.or_, *(self.test(operator.eq, arg, 0.0) for arg in args), type=BOOL)
+            is_zero = self.either(*(self.test(operator.eq, arg, 0.0) for arg in args))
             return self.choose(is_zero, 0.0, self.pure(operator.mul, *args, type=FLOAT))
         if prim is operator.mul and 1 in map(number, args):
             return args[number(args[0]) == 1]

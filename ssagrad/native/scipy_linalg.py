@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from ssagrad.native.arrays import Data
-from ssagrad.native.definitions import defines, require
-from ssagrad.native.forms import FORMS, form, known
+from ssagrad.native.definitions import require
+from ssagrad.native.forms import known
 from ssagrad.native.indexing import Indexing
 from ssagrad.native.linalg import solve_triangular
+from ssagrad.native.tables import FORMS, defines, form
 from ssagrad.rules.libraries.scipy_linalg import cholesky_factor
 from ssagrad.rules.scipy import solves
 

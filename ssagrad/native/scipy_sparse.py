@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.native.definitions import defines
+from ssagrad.native.tables import defines
 from ssagrad.rules.libraries import scipy_sparse
 
 

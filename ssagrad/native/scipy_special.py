@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.special as sp
 
-from ssagrad.native.definitions import defines, require
+from ssagrad.native.definitions import require
 from ssagrad.native.scalars import NAMESAKES
+from ssagrad.native.tables import defines
 
 NAMESAKES.update({sp.erf: math.erf, sp.erfc: math.erfc, sp.gammaln: math.lgamma})
 
