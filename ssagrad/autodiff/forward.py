@@ -23,6 +23,7 @@ from ssagrad.autodiff.sweeps import inline_pullback, splice
 from ssagrad.ir.nodes import Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import Array, kind_of
 from ssagrad.optimize.cleanup import optimise
+from ssagrad.rules.solvers.probe import observed
 from ssagrad.runtime import intrinsics, primitives
 from ssagrad.runtime.entries import Pull
 
@@ -72,6 +73,8 @@ class Tangents(Transform):
                 self.transform(op.prim.body, results)
         elif op.prim is intrinsics.push:
             op.args += self.given(op.args, op.args)
+        elif op.prim is observed:
+            op.prim, op.args = primitives.stack_items, [op.args[0], self.of(op.args[0], self.directions[0])]
         elif op.prim is not Form.IF and op.prim is not intrinsics.pop:
             self.code.region.ops.append(op)
             for tangents in self.directions:

@@ -152,7 +152,7 @@ def solve_ivp(
         options.get("rtol", 1e-3),
         options.get("atol", 1e-6),
         options.get("max_step", np.inf),
-        method not in ("RK23", "RK45", "DOP853"),
+        None if method in ("RK23", "RK45", "DOP853") else result["nfev"],
     )
     result["y"] = follow_trajectory(rates, as_state(y0, dtype), times, result["y"].T, settings).T
     result["t"] = exact_value(times[1:], result["t"])
@@ -161,17 +161,16 @@ def solve_ivp(
 
 @define(integrate.odeint)
 def odeint(func: Any, y0: Any, t: Any, args: tuple = (), Dfun: Any = None, **options: Any) -> Any:
-    result = lsoda(func, y0, t, args, Dfun, **options)
+    states, report = lsoda(func, y0, t, args, Dfun, **{**options, "full_output": True})
     time_first = options.get("tfirst", False)
 
     @repeated
     def rates(time: Any, y: Any) -> Any:
         return as_state(func(time, y, *args) if time_first else func(y, time, *args), float)
 
-    rtol, atol = options.get("rtol"), options.get("atol")
-    settings = Settings(
-        1.49012e-8 if rtol is None else rtol, 1.49012e-8 if atol is None else atol, options.get("hmax") or np.inf, True
-    )
-    times, states = as_state(t, float), result[0] if isinstance(result, tuple) else result
-    states = follow_trajectory(rates, as_state(y0, float), np.concatenate([times[:1], times]), states, settings)
-    return (states, result[1]) if isinstance(result, tuple) else states
+    rtol, atol = (1.49012e-8 if options.get(name) is None else options[name] for name in ("rtol", "atol"))
+    if report["message"].startswith(("Integration successful", "Nothing was done")):
+        settings = Settings(rtol, atol, options.get("hmax") or np.inf, np.max(report["nfe"], initial=0))
+        times = as_state(t, float)
+        states = follow_trajectory(rates, as_state(y0, float), np.concatenate([times[:1], times]), states, settings)
+    return (states, report) if options.get("full_output") else states

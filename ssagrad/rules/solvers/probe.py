@@ -80,18 +80,39 @@ class Probe(Forward):
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep.program)
         self.typed = sweep.typed
-        self.has_decided = False
         self.table = RandomTangents(sweep.table)
         self.decisions: list[bytes] = []
         self.observer = self.note
+        self.depth = 0  # of calls
+        self.may_decide = False  # until some call is not typed as a whole
 
     def call_with(self, names: tuple[str, ...], callee: Any, shadow: Any, *flat: Any) -> Pair:
-        y, tangent = super().call_with(names, callee, shadow, *flat)
+        self.may_decide |= self.depth > 0
+        self.depth += 1
+        try:
+            y, tangent = super().call_with(names, callee, shadow, *flat)
+        finally:
+            self.depth -= 1
         self.note(callee, Call((callee, *flat[::2]), (shadow, *flat[1::2]), names), y, tangent)
         return y, tangent
 
+    def vary(self, function: Any, *flat: Any) -> Pair:
+        """A call that may be typed whatever it decides."""
+        self.mode = "forward"
+        try:
+            return self.call(function, None, *flat)
+        finally:
+            self.mode = "probe"
+
+    def finite(self, y: Any, tangent: Any) -> np.ndarray:
+        """A tangent that is not finite guides nothing; the real sweep will report it."""
+        tangent = self.find(y, tangent)
+        return np.zeros_like(y) if tangent is None else np.where(np.isfinite(tangent), tangent, 0)
+
     def note(self, callee: Any, call: Call, y: Any, tangent: Any) -> None:
         """`call` lists the callee before its arguments."""
+        if self.mode != "probe":
+            return
         is_piecewise = isinstance(callee, (np.ufunc, types.BuiltinFunctionType)) and callee in PIECES
         if is_piecewise and tangent is not None and not call.names:
             self.decisions.append(np.asarray(PIECES[callee](*call.args[1:])).tobytes())
@@ -117,6 +138,20 @@ def probes_twin(sweep: Sweep, value: Any, shadow: Any) -> Pair:
 twin(probes_twin, probes)
 
 
+def observed(x: np.ndarray) -> np.ndarray:
+    """`x` stacked on its tangent, as a constant, so that code which runs under a probe can steer by both."""
+    return np.array([x, np.zeros_like(x)])
+
+
+def observed_twin(sweep: Sweep, x: np.ndarray, shadow: Any) -> Pair:
+    tangent = sweep.find(x, shadow)
+    return observed(x) if tangent is None else np.array([x, tangent]), None
+
+
+constant(observed)
+twin(observed_twin, observed)
+
+
 class Sample(NamedTuple):
     rows: np.ndarray  # the value, then its tangent under each probe
     decisions: list[bytes]
@@ -128,10 +163,7 @@ def sample(found: Sequence[Probe], function: Any, t: float, state: np.ndarray | 
     for k, probe in enumerate(found, 1):
         probe.decisions = decisions
         y, tangent = probe.call(function, None, t, None, *(() if state is None else (state[0].copy(), state[k].copy())))
-        tangent = probe.find(y, tangent)
-        probe.has_decided |= bool(decisions)
-        # A tangent that is not finite guides nothing; the real sweep will report it.
-        rows.append(np.zeros_like(y) if tangent is None else np.where(np.isfinite(tangent), tangent, 0))
+        rows.append(probe.finite(y, tangent))
     return Sample(np.array([y, *rows]), decisions)
 
 
