@@ -33,6 +33,7 @@ class Lowering(Tapes):
         self.functions: dict[Function, Function] = {}
         self.unrolled: dict[Function, list[Region]] = {}  # what is left to write in place of calls
         self.lasts = 0  # how many allocations have had to outlive their trip
+        self.will_free = False  # inside a loop or a function
         self.fresh = {
             op.result
             for op in all_ops(body)
@@ -55,17 +56,29 @@ class Lowering(Tapes):
             super().step(op)
 
     def allocate(self, shape: Any, kind: Any, lasting: bool = False, name: str = "") -> Memory:
-        self.lasts += lasting
-        return super().allocate(shape, kind, lasting, name)
+        memory = super().allocate(shape, kind, lasting, name)
+        if lasting and self.will_free:
+            self.lasts += 1
+            self.add(operator.setitem, [self.stack(), support.FLOOR, self.height(support.TOP)])
+        return memory
+
+    def height(self, cell: int) -> Operand:
+        address = self.emit(operator.getitem, self.stack(), cell, type=INT)
+        self.region.ops[-1].derived = False  # it must be read in its place
+        return address
 
     @contextmanager
     def temporaries(self) -> Iterator[None]:
-        """Free what is allocated inside, unless some of it has to last."""
-        mark, allocations, lasts = self.emit(operator.getitem, self.stack(), 0, type=INT), self.allocations, self.lasts
-        self.region.ops[-1].derived = False  # it must be read before anything is taken
+        """Free what is allocated inside, down to the last allocation that has to outlive it."""
+        mark, allocations, lasts = self.height(support.TOP), self.allocations, self.lasts
+        outer, self.will_free = self.will_free, True
         yield
-        if self.allocations > allocations and self.lasts == lasts:
-            self.add(operator.setitem, [self.stack(), 0, mark])
+        self.will_free = outer
+        if self.lasts > lasts:
+            floor = self.height(support.FLOOR)
+            mark = self.choose(self.test(operator.gt, floor, mark), floor, mark)
+        if self.allocations > allocations:
+            self.add(operator.setitem, [self.stack(), support.TOP, mark])
 
     def as_given(self, target: Value, value: Any) -> Any:
         """A number in the machine type of the phi node that it flows to."""

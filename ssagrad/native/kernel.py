@@ -91,8 +91,9 @@ class KernelBuilder(Boundary):
         words = code.emit(operator.floordiv, code.emit(len, self.memory), len(stacks))
         share = code.emit(operator.mul, words, 8, name="share")
         for position, stack in enumerate(stacks):
-            code.add(support.pointer_to, [code.emit(support.local, 2), 0], [stack])
-            for cell in (0, 1):
-                end = code.emit(operator.add, base, code.emit(operator.mul, share, position + cell))
-                code.add(operator.setitem, [stack, cell, end])
+            code.add(support.pointer_to, [code.emit(support.local, 3), 0], [stack])
+            start = code.emit(operator.add, base, code.emit(operator.mul, share, position), name="start")
+            code.add(operator.setitem, [stack, support.TOP, start])
+            code.add(operator.setitem, [stack, support.LIMIT, code.emit(operator.add, start, share)])
+            code.add(operator.setitem, [stack, support.FLOOR, start])
         return code.region.ops

@@ -1,7 +1,7 @@
 """What kernels call. Kernels work on raw pointers, so Numba has no arrays to count references to or to check.
 
-A stack is two integers: the address of its top, and that of its limit. Temporaries and tapes each have one, in
-memory that the caller lends. A kernel gives up by raising, which `runtime.workspace` explains.
+A stack is three addresses: its top, its limit, and a floor below which a loop frees nothing. Temporaries and tapes each
+have one, in memory that the caller lends. A kernel gives up by raising, which `runtime.workspace` explains.
 """
 
 from typing import Any
@@ -11,6 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+TOP, LIMIT, FLOOR = range(3)
 
 
 def pointer_type(item: Any) -> Any:
@@ -94,7 +96,10 @@ def take(typing: Any, stack: Any, count: Any) -> Any:
         top, word = builder.load(args[0]), ir.IntType(64)
         end = builder.add(top, builder.mul(args[1], word(8)))
         raise_unless(
-            context, builder, builder.icmp_signed("<=", end, builder.load(builder.gep(args[0], [word(1)]))), BufferError
+            context,
+            builder,
+            builder.icmp_signed("<=", end, builder.load(builder.gep(args[0], [word(LIMIT)]))),
+            BufferError,
         )
         builder.store(end, args[0])
         return builder.inttoptr(top, ir.DoubleType().as_pointer())

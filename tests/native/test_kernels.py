@@ -1,6 +1,7 @@
 """Loops run as machine code, and hand over to Python only where Python would behave differently."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -42,15 +43,20 @@ def test_array_workload_calls_nothing_back(workload):
     assert report.startswith(f"{workload.__name__}: native") and "in Python" not in report
 
 
+def scratch_words(derivative, args, monkeypatch):
+    """How much of its lent memory a kernel writes."""
+    memory = np.full(1 << 20, 123.456)
+    monkeypatch.setattr(workspace, "SPARE", [memory])
+    derivative(*args)
+    return np.count_nonzero(memory != 123.456)
+
+
 @pytest.mark.parametrize("name", ["recurrence", "heat", "lennard_jones"])
 def test_no_tape_grows_with_the_steps_or_the_pairs(name, monkeypatch):
     workload, (make_args, size, _) = next(pair for pair in LOOPS.items() if pair[0].__name__ == name)
 
     def words_written(*args):
-        memory = np.full(1 << 20, 123.456)
-        monkeypatch.setattr(workspace, "SPARE", [memory])
-        ssagrad.grad(workload, backend="native")(*args)
-        return np.count_nonzero(memory != 123.456)
+        return scratch_words(ssagrad.grad(workload, backend="native"), args, monkeypatch)
 
     few = make_args(size)
     words_written(*few)
@@ -58,6 +64,21 @@ def test_no_tape_grows_with_the_steps_or_the_pairs(name, monkeypatch):
         assert words_written(*make_args(200)) <= 3 * 200
     else:
         assert words_written(few[0], 10 * few[1]) == words_written(*few)
+
+
+def test_a_growing_list_does_not_keep_the_temporaries_of_its_loop(monkeypatch):
+    def f(x, steps):
+        sizes = []
+        for k in range(steps):
+            x = np.cumsum(x) / np.sum(x)
+            if x[0] < 2.0:
+                sizes.append(np.sum(x))
+        return np.sum(np.array(sizes))
+
+    x = np.linspace(1.0, 2.0, 500)
+    with native_as_a_whole():
+        assert ssagrad.jvp(f, (x, 300), (x, None), backend="native") == pytest.approx((f(x, 300), 0.0), abs=1e-8)
+    assert scratch_words(partial(ssagrad.jvp, backend="native"), (f, (x, 300), (x, None)), monkeypatch) < 60 * len(x)
 
 
 def test_closures_methods_and_attributes_stay_native(monkeypatch):

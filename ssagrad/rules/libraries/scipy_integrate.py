@@ -6,7 +6,7 @@ import numpy as np
 from scipy import integrate, special
 
 from ssagrad.rules.numpy.options import exact_value
-from ssagrad.rules.registry import define, repeated
+from ssagrad.rules.registry import constant, define, repeated
 from ssagrad.rules.solvers.quadrature import follow_integral
 from ssagrad.rules.solvers.results import as_arguments, detached, unfollowed
 from ssagrad.rules.solvers.trajectory import Settings, follow_trajectory
@@ -145,18 +145,30 @@ def solve_ivp(
 
     start, end = t_span
     if t_eval is None:  # the solver's own steps count as constants
-        times = np.concatenate([[start, start], detached(result["t"])[1:-1], [end]]).astype(float)
+        times = detached(result["t"])
+        times[0], times[-1] = start, end
     else:
-        times = np.concatenate([[start], t_eval]).astype(float)
+        times = as_state(t_eval, float)
     settings = Settings(
         options.get("rtol", 1e-3),
         options.get("atol", 1e-6),
         options.get("max_step", np.inf),
         None if method in ("RK23", "RK45", "DOP853") else result["nfev"],
     )
-    result["y"] = follow_trajectory(rates, as_state(y0, dtype), times, result["y"].T, settings).T
-    result["t"] = exact_value(times[1:], result["t"])
+    result["y"] = follow_trajectory(rates, as_state(y0, dtype), start, times, result["y"].T, settings).T
+    result["t"] = exact_value(times, result["t"])
     return result
+
+
+def lsoda_settings(report: dict, options: dict) -> Settings | None:
+    """None if the solver failed."""
+    if not report["message"].startswith(("Integration successful", "Nothing was done")):
+        return None
+    rtol, atol = (1.49012e-8 if options.get(name) is None else options[name] for name in ("rtol", "atol"))
+    return Settings(rtol, atol, options.get("hmax") or np.inf, np.max(report["nfe"], initial=0))
+
+
+constant(lsoda_settings, pure=False)
 
 
 @define(integrate.odeint)
@@ -168,9 +180,7 @@ def odeint(func: Any, y0: Any, t: Any, args: tuple = (), Dfun: Any = None, **opt
     def rates(time: Any, y: Any) -> Any:
         return as_state(func(time, y, *args) if time_first else func(y, time, *args), float)
 
-    rtol, atol = (1.49012e-8 if options.get(name) is None else options[name] for name in ("rtol", "atol"))
-    if report["message"].startswith(("Integration successful", "Nothing was done")):
-        settings = Settings(rtol, atol, options.get("hmax") or np.inf, np.max(report["nfe"], initial=0))
+    if (settings := lsoda_settings(report, options)) is not None:
         times = as_state(t, float)
-        states = follow_trajectory(rates, as_state(y0, float), np.concatenate([times[:1], times]), states, settings)
+        states = follow_trajectory(rates, as_state(y0, float), times[0], times, states, settings)
     return (states, report) if options.get("full_output") else states

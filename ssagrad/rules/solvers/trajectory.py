@@ -11,7 +11,6 @@ from ssagrad.rules.registry import constant
 from ssagrad.rules.solvers.collocation import implicit_grid, implicit_path
 from ssagrad.rules.solvers.explicit import Tableau, control_of, explicit_path, explicit_step, march, tableau_of
 from ssagrad.rules.solvers.probe import Probe, Sample, has_moving_jump, probes, sample
-from ssagrad.rules.solvers.results import detached
 
 MOST_STEPS = 1_000_000
 
@@ -46,8 +45,11 @@ def meets_moving_jump(found: Sequence[Probe], rates: Any, y0: np.ndarray, plan: 
     return has_moving_jump(evaluate, points, list(map(evaluate, points)))
 
 
-def make_plan(found: Sequence[Probe], rates: Any, y0: Any, moves: bool, times: Any, settings: Settings) -> Plan | None:
+def make_plan(
+    found: Sequence[Probe], rates: Any, y0: Any, moves: bool, t0: Any, wanted: np.ndarray, settings: Settings
+) -> Plan | None:
     """None if the sensitivities cannot be had. The start `moves` if it has a derivative."""
+    times, y0 = np.append(float(t0), wanted), y0.copy()  # which no probe finds a shadow for
     # SciPy's default tolerances leave errors of several per cent in a sensitivity.
     rtol = float(np.clip(np.min(settings.rtol), 1e-13, 1e-6))
     atol = np.full(len(y0), np.clip(settings.atol, 1e-20, 1e-9))
@@ -68,25 +70,24 @@ def make_plan(found: Sequence[Probe], rates: Any, y0: Any, moves: bool, times: A
         if grid[-1] != times[-1] and is_stiff:
             grid, stages = implicit_grid(found, rates, start, times, control)
         direction = np.sign(times[-1] - times[0])
-        plan = Plan(tableau_of(method), grid, stages, np.searchsorted(direction * grid, direction * times[1:]))
+        plan = Plan(tableau_of(method), grid, stages, np.searchsorted(direction * grid, direction * wanted))
         return None if grid[-1] != times[-1] or meets_moving_jump(found, rates, y0, plan) else plan
 
 
 constant(make_plan, pure=False)
 
 
-def follow_trajectory(rates: Any, y0: Any, times: Any, states: Any, settings: Settings) -> Any:
-    """`states`, a row for each of `times[1:]`, with their derivatives; or as they came if those are unsure."""
-    found, fixed, shifts = probes((rates, y0, times)), detached(times), bool(probes(times))
-    moves = shifts or bool(probes(y0))
-    plan = make_plan(found, rates, detached(y0), moves, fixed, settings) if found and len(states) else None
+def follow_trajectory(rates: Any, y0: Any, t0: Any, times: Any, states: Any, settings: Settings) -> Any:
+    """`states`, a row for each of `times`, with their derivatives; or as they came if those are unsure."""
+    found, shifts = probes((rates, y0, t0, times)), bool(probes((t0, times)))
+    plan = make_plan(found, rates, y0, shifts or bool(probes(y0)), t0, times, settings) if found else None
     if plan is None:
         return states
     tableau, grid, stages, places = plan
     # A step of length zero, between a time and its constant copy, carries the derivatives in that time.
-    y0 = explicit_step(rates, tableau, times[0], y0, fixed[0] - times[0]) if shifts else y0
+    y0 = explicit_step(rates, tableau, t0, y0, grid[0] - t0) if shifts else y0
     rows = (implicit_path(rates, stages, y0, grid) if stages else explicit_path(rates, tableau, y0, grid))[places]
     if shifts:
         for k in range(len(rows)):
-            rows[k] = explicit_step(rates, tableau, fixed[k + 1], rows[k], times[k + 1] - fixed[k + 1])
+            rows[k] = explicit_step(rates, tableau, grid[places[k]], rows[k], times[k] - grid[places[k]])
     return exact_value(rows, states)
