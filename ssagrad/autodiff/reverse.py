@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ssagrad.analysis.activity import pulls_of
-from ssagrad.analysis.effects import WRITES, slot_of
+from ssagrad.analysis.effects import WRITES, is_view, slot_of
 from ssagrad.analysis.inference import Untypable, is_basic_index
 from ssagrad.autodiff.augment import ForwardSweep
 from ssagrad.autodiff.linear import (
@@ -21,7 +21,7 @@ from ssagrad.autodiff.linear import (
     named_after,
 )
 from ssagrad.ir.nodes import FALSE, Const, Form, Function, Op, Operand, Region, Slot, Value
-from ssagrad.ir.types import INT, RANGE, TAPE, Array, Scalar
+from ssagrad.ir.types import INT, RANGE, TAPE, Array, Scalar, kind_of
 from ssagrad.optimize.storage import Mirror
 from ssagrad.runtime import intrinsics, primitives
 
@@ -218,5 +218,7 @@ class Reversal(ForwardSweep):
                 if has_elementwise_rule(op):
                     partial = self.conjugate(code.compute(pull.function, *held))
                     self.accumulate(arg, self.reduced(code.apply(primitives.scale, cotangent, partial), arg, op))
+                elif is_view(op) and kind_of(arg.type) == kind_of(op.result.type):  # it only moves entries
+                    self.accumulate(arg, code.compute(pull.function, cotangent, *held))
                 else:
                     self.accumulate(arg, self.pull_back(pull.function, cotangent, held))

@@ -5,6 +5,8 @@ from collections import ChainMap
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
 from ssagrad.analysis.aliases import Aliases
 from ssagrad.analysis.effects import is_elementwise, is_pure, is_view, reads_layout_only
 from ssagrad.analysis.emitter import Emitter, fold, is_literal, number
@@ -126,8 +128,12 @@ class Simplifier(Emitter):
             return args[0]
         if not op.derived or op.keywords:
             return None
-        if prim is operator.neg and (inner := self.made_by(args[0], operator.neg)):
+        if prim in (operator.neg, np.conjugate) and (inner := self.made_by(args[0], prim)):
             return inner[0]
+        if prim is np.real and self.aliases.root(op.result) not in self.returned:
+            op.args = self.made_by(args[0], np.conjugate) or args
+        if prim is np.conjugate and (source := self.made_by(args[0], primitives.convert)):
+            return None if kind_of(source[0].type) == "c" else args[0]
         if is_elementwise(op) and len(args) == 2:
             self.use_unspread(op)
         simpler = self.simplify(prim, args)

@@ -23,38 +23,37 @@ def multiplicities(n: int, axis: int, ndim: int, dtype: Any) -> np.ndarray:
     return counts.reshape((-1,) + (1,) * (ndim - 1 - axis % ndim))
 
 
-def pull_rfft(d: Any, a_shape: tuple[int, ...], n: int | None, axis: int, norm: Any) -> Any:
-    n = a_shape[axis] if n is None else n
-    spectrum = np.conj(d) / multiplicities(n, axis, d.ndim, d.dtype)
-    return resized(np.fft.irfft(spectrum, n, axis, opposite(norm)), a_shape[axis], axis)
-
-
-def pull_irfft(d: Any, a_shape: tuple[int, ...], axis: int, norm: Any) -> Any:
-    spectrum = np.conj(np.fft.rfft(d, None, axis, opposite(norm)))
-    return resized(spectrum * multiplicities(d.shape[axis], axis, d.ndim, d.dtype), a_shape[axis], axis)
-
-
 def one_axis(a: Any, n: int | None = None, axis: int = -1, norm: Any = None) -> None: ...
 
 
 def shift(x: Any, axes: Any = None) -> None: ...
 
 
-# The matrix of a complex transform is symmetric.
-primitive(
-    np.fft.fft,
-    signature=one_axis,
-    linear=True,
-    a=lambda d, a_shape, axis, norm: resized(np.fft.fft(d, None, axis, norm), a_shape[axis], axis),
-)
-primitive(
-    np.fft.ifft,
-    signature=one_axis,
-    linear=True,
-    a=lambda d, a_shape, axis, norm: resized(np.fft.ifft(d, None, axis, norm), a_shape[axis], axis),
-)
-primitive(np.fft.rfft, signature=one_axis, linear=True, a=pull_rfft)
-primitive(np.fft.irfft, signature=one_axis, linear=True, a=pull_irfft)
+def declare_transforms(library: Any) -> None:
+    """`library` is `numpy.fft` or `scipy.fft`. Each pulls back by its own routines, since their speeds differ."""
+    fft, ifft, rfft, irfft = library.fft, library.ifft, library.rfft, library.irfft
+
+    # The matrix of a complex transform is symmetric.
+    def pull_fft(d: Any, a_shape: tuple[int, ...], axis: int, norm: Any) -> Any:
+        return resized(fft(d, None, axis, norm), a_shape[axis], axis)
+
+    def pull_ifft(d: Any, a_shape: tuple[int, ...], axis: int, norm: Any) -> Any:
+        return resized(ifft(d, None, axis, norm), a_shape[axis], axis)
+
+    def pull_rfft(d: Any, a_shape: tuple[int, ...], n: int | None, axis: int, norm: Any) -> Any:
+        n = a_shape[axis] if n is None else n
+        spectrum = np.conj(d) * (1 / multiplicities(n, axis, d.ndim, d.dtype))
+        return resized(irfft(spectrum, n, axis, opposite(norm)), a_shape[axis], axis)
+
+    def pull_irfft(d: Any, a_shape: tuple[int, ...], axis: int, norm: Any) -> Any:
+        spectrum = np.conj(rfft(d, None, axis, opposite(norm)))
+        return resized(spectrum * multiplicities(d.shape[axis], axis, d.ndim, d.dtype), a_shape[axis], axis)
+
+    for transform, pull in ((fft, pull_fft), (ifft, pull_ifft), (rfft, pull_rfft), (irfft, pull_irfft)):
+        primitive(transform, signature=one_axis, linear=True, a=pull)
+
+
+declare_transforms(np.fft)
 primitive(np.fft.fftshift, signature=shift, linear=True, x=lambda d, axes: np.fft.ifftshift(d, axes))
 primitive(np.fft.ifftshift, signature=shift, linear=True, x=lambda d, axes: np.fft.fftshift(d, axes))
 
@@ -94,38 +93,33 @@ def along_each(transform: Callable[..., Any], a: Any, steps: tuple, norm: Any) -
     return a
 
 
-@define(np.fft.fftn)
-def fftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
-    return along_each(np.fft.fft, np.asarray(a), steps_for(a, s, axes)[::-1], norm)
+def fftn(library: Any, a: Any, s: Any, axes: Any, norm: Any) -> Any:
+    return along_each(library.fft, np.asarray(a), steps_for(a, s, axes)[::-1], norm)
 
 
-@define(np.fft.ifftn)
-def ifftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
-    return along_each(np.fft.ifft, np.asarray(a), steps_for(a, s, axes)[::-1], norm)
+def ifftn(library: Any, a: Any, s: Any, axes: Any, norm: Any) -> Any:
+    return along_each(library.ifft, np.asarray(a), steps_for(a, s, axes)[::-1], norm)
 
 
-@define(np.fft.rfftn)
-def rfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
+def rfftn(library: Any, a: Any, s: Any, axes: Any, norm: Any) -> Any:
     steps = steps_for(a, s, axes)
-    return along_each(np.fft.fft, along_each(np.fft.rfft, a, steps[-1:], norm), steps[-2::-1], norm)
+    return along_each(library.fft, along_each(library.rfft, a, steps[-1:], norm), steps[-2::-1], norm)
 
 
-@define(np.fft.irfftn)
-def irfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
+def irfftn(library: Any, a: Any, s: Any, axes: Any, norm: Any) -> Any:
     steps = steps_for(a, s, axes)
-    return along_each(np.fft.irfft, along_each(np.fft.ifft, a, steps[:-1], norm), steps[-1:], norm)
+    return along_each(library.irfft, along_each(library.ifft, a, steps[:-1], norm), steps[-1:], norm)
 
 
-def define_planar(callee: Any, general: Callable[..., Any]) -> None:
+def define_on_axes(callee: Any, general: Callable[..., Any], default_axes: Any) -> None:
     @define(callee)
-    def planar(a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None) -> Any:
-        return general(a, s, axes, norm)
+    def on_axes(a: Any, s: Any = None, axes: Any = default_axes, norm: Any = None) -> Any:
+        return general(np.fft, a, s, axes, norm)
 
 
-define_planar(np.fft.fft2, fftn)
-define_planar(np.fft.ifft2, ifftn)
-define_planar(np.fft.rfft2, rfftn)
-define_planar(np.fft.irfft2, irfftn)
+for general in (fftn, ifftn, rfftn, irfftn):
+    define_on_axes(getattr(np.fft, general.__name__), general, None)
+    define_on_axes(getattr(np.fft, general.__name__[:-1] + "2"), general, (-2, -1))
 
 
 @define(np.fft.fftfreq)

@@ -1,4 +1,4 @@
-"""`scipy.fft`: the Fourier transforms by way of NumPy's, and the cosine and sine transforms."""
+"""`scipy.fft`: the Fourier transforms as NumPy's are, and the cosine and sine transforms."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +21,7 @@ def define_on_one_axis(callee: Any, transform: Transform) -> None:
     def on_one_axis(
         x: Any, n: Any = None, axis: int = -1, norm: Any = None, overwrite_x: bool = False, workers: Any = None
     ) -> Any:
-        return transform(x, n, axis, norm)
+        return transform(np.asarray(x), n, axis, norm)
 
 
 def define_on_axes(callee: Any, transform: Transform, default_axes: Any) -> None:
@@ -34,17 +34,18 @@ def define_on_axes(callee: Any, transform: Transform, default_axes: Any) -> None
         overwrite_x: bool = False,
         workers: Any = None,
     ) -> Any:
-        return transform(x, s, axes, norm)
+        return transform(scipy.fft, x, s, axes, norm)
 
 
-def hfftn(x: Any, s: Any, axes: Any, norm: Any) -> Any:
-    return numpy_fft.irfftn(np.conj(x), s, axes, opposite(norm))
+def hfftn(library: Any, x: Any, s: Any, axes: Any, norm: Any) -> Any:
+    return numpy_fft.irfftn(library, np.conj(x), s, axes, opposite(norm))
 
 
-def ihfftn(x: Any, s: Any, axes: Any, norm: Any) -> Any:
-    return np.conj(numpy_fft.rfftn(x, s, axes, opposite(norm)))
+def ihfftn(library: Any, x: Any, s: Any, axes: Any, norm: Any) -> Any:
+    return np.conj(numpy_fft.rfftn(library, x, s, axes, opposite(norm)))
 
 
+numpy_fft.declare_transforms(scipy.fft)
 for name, general in {
     "fft": numpy_fft.fftn,
     "ifft": numpy_fft.ifftn,
@@ -53,7 +54,7 @@ for name, general in {
     "hfft": hfftn,
     "ihfft": ihfftn,
 }.items():
-    define_on_one_axis(getattr(scipy.fft, name), getattr(np.fft, name))
+    define_on_one_axis(getattr(scipy.fft, name), getattr(np.fft if "h" in name else scipy.fft, name))
     define_on_axes(getattr(scipy.fft, name + "2"), general, (-2, -1))
     define_on_axes(getattr(scipy.fft, name + "n"), general, None)
 
