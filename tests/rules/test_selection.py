@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 
+import ssagrad
 from tests.rules.likeness import calls, likeness_test
 from tests.rules.table import normal, rule_test
 
@@ -94,3 +96,18 @@ CASES = [
 
 test_rule = rule_test(CASES)
 test_likeness = likeness_test(CASES)
+
+
+@pytest.mark.parametrize("spacing", [1.0, 1e-15, np.inf], ids=["apart", "nearly-tied", "infinite"])
+def test_partition_follows_each_entry(spacing):
+    x = np.random.default_rng(0).permutation(3000) * min(spacing, 1.0) + 1.0
+    x[7] = 0.5 * spacing
+    y, back = ssagrad.pullback(lambda x: np.partition(x, 1000), x)
+    places = back(np.arange(3000.0))[0].astype(int)
+    assert y.tolist() == np.partition(x, 1000).tolist() and y[places].tolist() == x.tolist()
+
+
+def test_unique_follows_the_first_of_equal_entries():
+    x = np.random.default_rng(0).integers(50, size=400).astype(float)
+    slopes = ssagrad.grad(lambda x: np.sum(np.unique(x)))(x)
+    assert np.flatnonzero(slopes).tolist() == sorted(np.unique(x, return_index=True)[1])

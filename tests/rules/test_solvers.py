@@ -157,3 +157,30 @@ def test_what_cannot_be_had_is_refused_only_if_needed(name):
     with pytest.raises(UnsupportedError, match="test_solvers.py"):
         grad(REFUSED[name])(0.4)
     assert grad(lambda p: [REFUSED[name](p), 2 * p][1])(0.4) == 2
+
+
+@pytest.mark.filterwarnings("ignore::scipy.integrate.ODEintWarning")
+def test_a_solve_that_fails_is_refused():
+    with pytest.raises(UnsupportedError, match="solver succeeds"):
+        grad(lambda w: integrate.odeint(lambda y, t: [y[1], -w * y[0]], [1, 0], [0, 50], mxstep=5)[1, 0])(1.0)
+
+
+@pytest.mark.parametrize("place", [0.4990, 0.5003, 0.8437, 0.99])
+def test_a_fixed_jump_cannot_hide_between_panels(place):
+    assert grad(lambda p: integral(lambda x: p * (x < place) + 1.0, 0, 1))(0.0) == pytest.approx(place, rel=1e-6)
+
+
+def test_a_sensitivity_is_resolved_after_a_zero_times_infinity():
+    def f(p):
+        def rates(y, t):
+            return [y[1] ** p[0], 0.0, p[1] * math.cos(30 * t)]
+
+        return np.sum(integrate.odeint(rates, [1.0, 0.0, 0.0], [0, 2])[1])
+
+    assert grad(f)(np.array([2.0, 0.0])) == pytest.approx([0.0, math.sin(60) / 30], rel=1e-5)
+
+
+@pytest.mark.parametrize("times", [[1.0], [1.0, 1.0], [1.0, 0.5, 0.5, -1.0]])
+def test_times_may_repeat_or_run_backwards(times):
+    slope = grad(lambda y0: np.sum(integrate.odeint(lambda y, t: -y, y0, times)))(2.0)
+    assert slope == pytest.approx(np.sum(np.exp(1.0 - np.array(times))))

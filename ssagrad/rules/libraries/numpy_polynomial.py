@@ -11,32 +11,21 @@ from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.numpy.polynomials import fit_columns
 from ssagrad.rules.registry import define
 
-# Given k, x and the basis polynomials of degrees k and k - 1, the one of degree k + 1.
-Recurrence = Callable[[int, Any, Any, Any], Any]
+# Given k and x, the factors that make the basis polynomial of degree k + 1 from those of degrees k and k - 1.
+Recurrence = Callable[[int, Any], tuple[Any, Any]]
+
+RECURRENCES: dict[str, Recurrence] = {
+    "poly": lambda k, x: (x, None),
+    "cheb": lambda k, x: ((2.0 if k else 1.0) * x, -1.0),
+    "leg": lambda k, x: ((2 * k + 1) / (k + 1) * x, -k / (k + 1)),
+    "herm": lambda k, x: (2.0 * x, -2.0 * k),
+    "herme": lambda k, x: (x, -1.0 * k),
+    "lag": lambda k, x: ((2 * k + 1 - x) / (k + 1), -k / (k + 1)),
+}
 
 
-def next_power(k: int, x: Any, last: Any, before: Any) -> Any:
-    return x * last
-
-
-def next_chebyshev(k: int, x: Any, last: Any, before: Any) -> Any:
-    return 2 * x * last - before if k else x * last
-
-
-def next_legendre(k: int, x: Any, last: Any, before: Any) -> Any:
-    return ((2 * k + 1) * x * last - k * before) / (k + 1)
-
-
-def next_hermite(k: int, x: Any, last: Any, before: Any) -> Any:
-    return 2 * (x * last - k * before)
-
-
-def next_hermite_e(k: int, x: Any, last: Any, before: Any) -> Any:
-    return x * last - k * before
-
-
-def next_laguerre(k: int, x: Any, last: Any, before: Any) -> Any:
-    return ((2 * k + 1 - x) * last - k * before) / (k + 1)
+def combined(first: Any, last: Any, second: Any, before: Any) -> Any:
+    return first * last if second is None else first * last + second * before
 
 
 def series(recurrence: Recurrence, x: Any, c: Any, tensor: bool) -> Any:
@@ -44,11 +33,11 @@ def series(recurrence: Recurrence, x: Any, c: Any, tensor: bool) -> Any:
     c = as_floating(c) if np.ndim(c) else np.ravel(as_floating(c))
     if tensor and c.ndim > 1:
         c = c[(..., *(None,) * np.ndim(x))]
-    last, before = 1.0 + 0 * x, 0.0 * x
-    total = c[0] * last
-    for k in range(1, len(c)):
-        last, before = recurrence(k - 1, x, last, before), last
-        total = total + c[k] * last
+    # Clenshaw's sum runs the recurrence backwards.
+    total = c[-1] + 0.0 * x
+    later = np.zeros_like(total)[()]
+    for k in range(len(c) - 2, -1, -1):
+        total, later = c[k] + combined(recurrence(k, x)[0], total, recurrence(k + 1, 0.0)[1], later), total
     return total
 
 
@@ -67,7 +56,8 @@ def basis(recurrence: Recurrence, x: Any, deg: int) -> Any:
     x = as_floating(x) if np.ndim(x) else np.ravel(as_floating(x))
     result = np.ones((deg + 1, *x.shape), x.dtype)
     for k in range(deg):
-        result[k + 1] = recurrence(k, x, result[k], result[k - 1] if k else 0)
+        first, second = recurrence(k, x)
+        result[k + 1] = combined(first, result[k], second, result[k - 1]) if k else first
     return np.moveaxis(result, 0, -1)
 
 
@@ -82,8 +72,8 @@ def joint_basis(recurrence: Recurrence, points: tuple, deg: Any) -> Any:
     return result
 
 
-def define_family(module: Any, prefix: str, recurrence: Recurrence) -> None:
-    plain_fit = getattr(module, prefix + "fit")
+def define_family(module: Any, prefix: str) -> None:
+    recurrence, plain_fit = RECURRENCES[prefix], getattr(module, prefix + "fit")
 
     def val(x: Any, c: Any, tensor: bool = True) -> Any:
         return series(recurrence, x, c, tensor)
@@ -119,12 +109,8 @@ def define_family(module: Any, prefix: str, recurrence: Recurrence) -> None:
         define(getattr(module, prefix + definition.__name__))(definition)
 
 
-define_family(polynomial, "poly", next_power)
-define_family(chebyshev, "cheb", next_chebyshev)
-define_family(legendre, "leg", next_legendre)
-define_family(hermite, "herm", next_hermite)
-define_family(hermite_e, "herme", next_hermite_e)
-define_family(laguerre, "lag", next_laguerre)
+for module, prefix in zip((polynomial, chebyshev, legendre, hermite, hermite_e, laguerre), RECURRENCES):
+    define_family(module, prefix)
 
 
 @define(polynomial.Polynomial.__call__)

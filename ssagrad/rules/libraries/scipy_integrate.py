@@ -14,10 +14,10 @@ from ssagrad.runtime.primitives import bet_on
 
 
 def along_last_axis(y: Any, x: Any, dx: Any, axis: int) -> tuple[Any, Any]:
-    """The samples, and the widths between them."""
+    """The samples, and the widths between them or their one width."""
     y = np.moveaxis(np.asarray(y), axis, -1)
     if x is None:
-        return y, np.full(max(y.shape[-1] - 1, 0), dx, np.result_type(y, dx))
+        return y, dx
     x = np.asarray(x)
     x = x if x.ndim == 1 else np.moveaxis(x, axis, -1)
     if x.shape[-1] != y.shape[-1]:
@@ -58,15 +58,13 @@ def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
         return np.sum(trapezoids(samples, widths), -1)
     widths = widths if x is None else np.asarray(widths, float)
     # Each pair of intervals shares one parabola, and an odd interval at the end takes that of the last three points.
-    before, after = widths[..., :-1:2], widths[..., 1::2]
+    before, after = (dx, dx) if x is None else (widths[..., :-1:2], widths[..., 1::2])
     pairs = samples[..., :-2:2], samples[..., 1:-1:2], samples[..., 2::2]
     total = np.sum(under_parabola(*pairs, before, after) + under_parabola(*pairs[::-1], after, before), -1)
     if count % 2:
         return total
-    widths = np.asarray(widths[..., -2:], float)
-    return total + under_parabola(
-        samples[..., -3], samples[..., -2], samples[..., -1], widths[..., -2], widths[..., -1]
-    )
+    before, after = (np.float64(dx),) * 2 if x is None else (widths[..., -2], widths[..., -1])
+    return total + under_parabola(samples[..., -3], samples[..., -2], samples[..., -1], before, after)
 
 
 def under_parabola(first: Any, middle: Any, last: Any, before: Any, after: Any) -> Any:

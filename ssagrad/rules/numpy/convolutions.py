@@ -32,7 +32,7 @@ def pull_factor(d: Any, other: Any, start: Shape, shape: Shape, convolve: Callab
 
 
 def convolution_of(a: Any, v: Any, start: Shape, part: Any, convolve: Callable[..., Any]) -> Any:
-    return part
+    return part.copy()
 
 
 def pull_first(d: Any, a_shape: Shape, v: Any, start: Shape, convolve: Callable[..., Any]) -> Any:

@@ -13,7 +13,8 @@ from ssagrad.runtime.primitives import scale
 
 def shifted(a: Any, axis: int, first: float) -> Any:
     """`a` moved one place along `axis`, with `first` in the place that comes free."""
-    result = np.full(a.shape, first, np.result_type(a.dtype, first))
+    result = np.empty(a.shape, np.result_type(a.dtype, first))
+    result[along(axis, a.ndim, slice(1))] = first
     result[along(axis, a.ndim, slice(1, None))] = a[along(axis, a.ndim, slice(None, -1))]
     return result
 

@@ -28,9 +28,18 @@ def sort_complex(a: Any) -> Any:
     return a if np.iscomplexobj(a) else a.astype(complex)
 
 
-def partition_order(a: np.ndarray, kth: Any, axis: int | None, kind: Any) -> np.ndarray:
+def partition_order(a: np.ndarray, kth: np.ndarray, axis: int | None, kind: Any) -> np.ndarray:
     """Where each entry of `np.partition` came from. `np.argpartition` may arrange the two sides differently."""
     result = np.partition(a, kth, axis, kind)
+    if a.ndim == 1 and a.dtype == float and np.all(np.isfinite(a)):
+        # With its position in place of its last bits, each entry nearly always goes the same way.
+        mask = (1 << a.size.bit_length()) - 1
+        order = a.view(np.int64) & ~mask
+        order |= np.arange(a.size)
+        order.view(float).partition(kth)
+        order &= mask
+        if np.array_equal(a[order], result):
+            return order
     order = np.empty(result.shape, np.intp)
     np.put_along_axis(order, np.argsort(result, axis), np.argsort(a, axis), axis)
     return order
@@ -39,7 +48,7 @@ def partition_order(a: np.ndarray, kth: Any, axis: int | None, kind: Any) -> np.
 @define(np.partition)
 def partition(a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Any:
     a = np.asarray(a)
-    return np.take_along_axis(a, partition_order(a, kth, axis, kind), axis)
+    return np.take_along_axis(a, partition_order(a, np.ravel(kth), axis, kind), axis)
 
 
 @define(np.ndarray.partition)
@@ -48,8 +57,13 @@ def partition_in_place(a: Any, kth: Any, /, axis: int = -1, kind: str = "introse
 
 
 def first_places(values: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    order = np.argsort(pool, kind="stable")
-    return order[np.searchsorted(pool, values, sorter=order)]
+    """Where each of `values`, which are distinct, first occurs in `pool`."""
+    order = np.argsort(pool)
+    if len(values) == len(pool) and np.all(values[1:] > values[:-1]):
+        return order
+    ordered = pool[order]
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    return np.minimum.reduceat(order, starts)[np.searchsorted(ordered[starts], values)]
 
 
 def drawn_from(values: Any, *arrays: Any) -> Any:
@@ -68,6 +82,8 @@ def unique(
     *,
     equal_nan: bool = True,
 ) -> Any:
+    if axis is None and not (return_index or return_inverse or return_counts):
+        return drawn_from(plain(np.unique, ar, equal_nan=equal_nan), ar)
     _, first, *others = plain(np.unique, ar, True, return_inverse, return_counts, axis, equal_nan=equal_nan)
     values, extras = np.take(ar, first, axis), [first, *others] if return_index else others
     return (values, *extras) if extras else values
