@@ -59,6 +59,10 @@ def holds_object(type_: Type) -> bool:
     return type_ is OBJECT or isinstance(type_, Tuple) and any(map(holds_object, type_.items))
 
 
+def widened(type_: Type) -> Any:
+    return INT if is_narrow(type_) else machine_type(type_)
+
+
 def notation(types: Sequence[Type]) -> str:
     return "".join("d" if each == FLOAT else "q" for each in types)
 
@@ -116,7 +120,7 @@ class Crossing:
             python.region.results.append(python.emit(callbacks.position_of, result))
             self.received.append(INT)
         else:
-            self.received.append(FLOAT if machine_type(type_) == FLOAT else INT)
+            self.received.append(FLOAT if widened(type_) == FLOAT else INT)
             python.region.results.append(python.emit(float if self.received[-1] == FLOAT else int, result))
 
     def receive(self, words: Any, type_: Type) -> Any:
@@ -124,8 +128,8 @@ class Crossing:
         if isinstance(type_, Tuple):
             return tuple([self.receive(words, item) for item in type_.items])
         if not isinstance(type_, Array):
-            return next(words) if type_ is OBJECT else code.cast(next(words), machine_type(type_))
-        address, shape, kind = next(words), tuple([next(words) for _ in range(type_.ndim)]), machine_type(type_)
+            return next(words) if type_ is OBJECT else code.cast(next(words), widened(type_))
+        address, shape, kind = next(words), tuple([next(words) for _ in range(type_.ndim)]), widened(type_)
         for extent in shape:
             code.bits[extent], code.least[extent] = SIZE_BITS, 0
         return code.fill(code.result(shape, kind), code.contiguous(shape, kind, address))

@@ -105,6 +105,10 @@ class Lowering(Tapes):
         if any(failing) and not op.results and not op.regions[failing[0]].ops:
             how = support.expect_finite if op.regions[failing[1]].ops[0].derived else support.require
             return self.check(self.pure(operator.not_, test, type=BOOL) if failing[0] else test, how)
+        if isinstance(test, Const):
+            for result, value in zip(op.results, self.run(op.regions[0 if test.value else 1])):
+                self.bind(result, self.joinable(result, self.as_given(result, value), value))
+            return
         scopes = []
         for source, region in zip(op.regions, regions):
             with self.inside(region):

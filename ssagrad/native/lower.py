@@ -128,6 +128,7 @@ class Operations(Indexing):
         elif op.prim is range:
             self.values[op.result] = [self.size(self.cast(self.get(arg), INT)) for arg in op.args]
         elif op.prim in WRITES:
+            machine_type(op.args[0].type)  # short integers would not wrap round
             array, index, value = map(self.get, op.args)
             self.write(array, index, value, COMBINATIONS.get(op.prim))
         else:

@@ -68,7 +68,7 @@ class TooLarge(NotNative):
 
 
 def is_narrow(type_: Type) -> bool:
-    """Whether it holds short integers. A kernel reads those from widened copies, and makes none."""
+    """Whether it holds short integers. A kernel reads those from widened copies, and computes none."""
     return isinstance(type_, Numeric) and type_.dtype.kind in "iu" and type_.dtype.itemsize < 8
 
 

@@ -37,10 +37,10 @@ def array_at(address: int, dtype: Any, *shape: int) -> np.ndarray:
 
 
 def place_of(array: np.ndarray, dtype: Any) -> tuple[int, ...]:
-    """An address and a shape, which hold until the next callback."""
+    """An address and a shape, which hold until the next callback. Short integers are widened."""
     if array.dtype != dtype:
         raise TypeError
-    VISIT.results.append(array := np.asarray(array, order="C"))
+    VISIT.results.append(array := np.asarray(array, np.int64 if array.dtype.kind in "iu" else None, order="C"))
     return array.ctypes.data, *array.shape
 
 

@@ -89,3 +89,14 @@ def test_an_export_holds_nothing_from_earlier_calls(monkeypatch):
     after_use = ssagrad.export(sorted_product, (X,), backend="native")
     workspace.SPARE.clear()
     assert after_use == ssagrad.export(sorted_product, (X,), backend="native")
+
+
+def test_short_integers_still_wrap_round():
+    def f(x, n):
+        counts, total = np.zeros(6, np.int8), 0.0
+        for i in range(n):
+            counts[:] = np.arange(6) * 100 + i
+            total += np.sum(x * counts)
+        return total
+
+    assert ssagrad.value_and_grad(f, backend="native")(np.ones(6), 5000)[0] == f(np.ones(6), 5000)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.linalg as la
 import scipy.special as sp
 
 import ssagrad
@@ -57,8 +58,15 @@ def special(m, v, i):
     return pointwise, steps, sp.logsumexp(m, axis=0), sp.logsumexp(v), sp.softmax(m, 1)
 
 
+def factors(m, v, i):
+    lu = la.lu_factor(m[::-1] + 2 * np.eye(len(m))[::-1])
+    return la.lu_solve(lu, v), lu[0]
+
+
 @pytest.mark.parametrize(
-    "parts", [grids, searches, products, labelled, bands, margins, masks, special], ids=lambda each: each.__name__
+    "parts",
+    [grids, searches, products, labelled, bands, margins, masks, special, factors],
+    ids=lambda each: each.__name__,
 )
 def test_loop_stays_native(parts, monkeypatch):
     def f(m, n):
@@ -86,3 +94,13 @@ def test_unusual_values_are_left_to_python():
     with np.errstate(all="ignore"):
         value, gradient = derived(x + 3.0, np.array([0.0, np.nan, 9.0, 0.0, 0.0]))
     assert value == 3.0 and gradient.tolist() == [0, 1, 0, 0, 0]
+
+
+def test_a_cholesky_factor_of_several_blocks(monkeypatch):
+    def log_determinant(a):
+        return 2 * np.sum(np.log(np.diag(np.linalg.cholesky(a))))
+
+    a = np.cov(np.random.default_rng(0).standard_normal((210, 900)))
+    inverse = np.linalg.inv(a)
+    expected = np.linalg.slogdet(a)[1], np.tril(inverse) + np.tril(inverse, -1)
+    assert_stays_native(ssagrad.value_and_grad(log_determinant, backend="native"), (a,), expected, monkeypatch)

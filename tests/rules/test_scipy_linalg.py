@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 import scipy
 from scipy import linalg as la
 
+from tests.oracle import check
 from tests.rules.table import case, normal, rule_test
 
 A, B, PIVOTED = normal(4, 4) + 6 * np.eye(4), 0.3 * normal(4, 4, seed=1) + 2 * np.eye(4), normal(4, 4, seed=2)
@@ -92,3 +94,19 @@ test_rule = rule_test(
         *(call(f, np.array([A, B]), b) for f in (la.solve, la.solve_triangular) for b in (VECTOR, COLUMNS) if BATCHES),
     ]
 )
+
+
+WIDE = normal(203, 203) / 20
+
+
+def large_cholesky(a):
+    return la.cholesky(a + 3 * np.eye(len(a)), lower=True)
+
+
+def large_lu(a):
+    return la.lu_solve(factors := la.lu_factor(a + 3 * np.eye(len(a))[::-1]), a[0]), factors[0]
+
+
+@pytest.mark.parametrize("function", [large_cholesky, large_lu])
+def test_factorisations_of_several_blocks(function):
+    check(function, WIDE, order=2)

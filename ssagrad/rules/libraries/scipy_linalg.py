@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from ssagrad.rules.numpy.factorisations import follow_least_squares, follow_pseudoinverse, follow_qr, pull_cholesky
+from ssagrad.rules.numpy.factorisations import BLOCK, follow_qr, pull_cholesky, solve_upper
+from ssagrad.rules.numpy.least_squares import follow_least_squares, follow_pseudoinverse
 from ssagrad.rules.numpy.matrices import as_floating, diagonal_mask, hermitian_from, this_call, triangle, triangle_mask
 from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.numpy.spectra import follow_eig, follow_eigh, follow_svd, singular_values_of
@@ -60,20 +61,37 @@ def lu_of(a: Any, packed: Any) -> Any:
 
 
 def pull_lu(d: Any, y: Any) -> Any:
-    lower = np.where(diagonal_mask(y.shape), 1, triangle(y, True))
-    middle = triangle(lower.mT @ d, True, strict=True) + triangle(d @ triangle(y, False).mT, False)
-    return triangular_solve(y, triangular_solve(y.mT, middle, False, True, False).mT, False, False, False).mT
+    """Undo the elimination of one block of columns at a time. It avoids SciPy, whose threads would fight NumPy's."""
+    d = d.astype(y.dtype)
+    for stop in range(len(y), 0, -BLOCK):
+        start = max(stop - BLOCK, 0)
+        corner, below, right = y[start:stop, start:stop], y[stop:, start:stop], y[start:stop, stop:]
+        lower, upper = np.where(diagonal_mask(corner.shape), 1, triangle(corner, True)), triangle(corner, False)
+        d_rest = d[stop:, stop:].copy()
+        d_below = solve_upper(upper, (d[stop:, start:stop] - d_rest @ right.T).T).T
+        d_right = solve_upper(lower.T, d[start:stop, stop:] - below.T @ d_rest)
+        d_corner = d[start:stop, start:stop] - triangle(below.T @ d_below, False)
+        d_corner = d_corner - triangle(d_right @ right.T, True, strict=True)
+        middle = triangle(lower.T @ d_corner, True, strict=True) + triangle(d_corner @ upper.T, False)
+        d[start:stop, start:stop] = solve_upper(upper, solve_upper(lower.T, middle).T).T
+        d[stop:, start:stop], d[start:stop, stop:] = d_below, d_right
+    return d
 
 
 def row_order(swaps: Any) -> np.ndarray:
-    order = list(range(len(swaps)))
-    for row, other in enumerate(swaps):
+    order = np.arange(len(swaps))
+    for row in range(len(swaps)):
+        other = int(swaps[row])
         order[row], order[other] = order[other], order[row]
-    return np.array(order, int)
+    return order
+
+
+def packed_lu(a: Any, check_finite: Any) -> tuple[np.ndarray, np.ndarray]:
+    return scipy.linalg.lu_factor(a, check_finite=check_finite)
 
 
 primitive(lu_of, signature=lambda a, packed: None, a=pull_lu)
-constant(row_order)
+constant(row_order, packed_lu)
 
 
 def is_square(a: Any) -> bool:
@@ -85,7 +103,7 @@ def lu_factor(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> A
     a = np.asarray(a)
     if not is_square(a):
         return this_call(scipy.linalg.lu_factor, a, check_finite=check_finite)
-    packed, swaps = plain(scipy.linalg.lu_factor, a, check_finite=check_finite)
+    packed, swaps = packed_lu(a, check_finite)
     return lu_of(a[row_order(swaps)], packed), swaps
 
 

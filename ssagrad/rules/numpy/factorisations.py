@@ -1,4 +1,4 @@
-"""The Cholesky and QR factorisations, pseudoinverses and least squares.
+"""The Cholesky and QR factorisations.
 
 The pulls that involve conjugates are the usual adjoint formulas, applied to the conjugated factors.
 """
@@ -18,9 +18,10 @@ from ssagrad.rules.numpy.matrices import (
     this_call,
 )
 from ssagrad.rules.numpy.options import exact_value, plain
-from ssagrad.rules.numpy.reductions import squared_magnitude
 from ssagrad.rules.registry import constant, define, primitive, refuse
 from ssagrad.runtime.primitives import scale_matmul
+
+BLOCK = 96  # columns
 
 
 def solve_upper(a: Any, b: Any) -> Any:
@@ -31,11 +32,26 @@ def solve_upper(a: Any, b: Any) -> Any:
 primitive(solve_upper, signature=lambda a, b: None, a=pull_solve_left, b=pull_solve_right)
 
 
+def pull_cholesky_block(d: Any, y: Any) -> Any:
+    left = solve_upper(y.mT, half_triangle(y.mT @ d, True))
+    return fold_hermitian(adjoint(solve_upper(y.mT, adjoint(left))), True)
+
+
 def pull_cholesky(d: Any, y: Any, upper: Any) -> Any:
     if upper:
         return pull_cholesky(d.mT, y.mT, False).mT
-    left = solve_upper(y.mT, half_triangle(y.mT @ d, True))
-    return fold_hermitian(adjoint(solve_upper(y.mT, adjoint(left))), True)
+    if y.ndim > 2 or np.iscomplexobj(y) or len(y) <= 2 * BLOCK:
+        return pull_cholesky_block(d, y)
+    # Undo the elimination of one block of columns at a time, which takes a sixth of the arithmetic.
+    folded = d.astype(y.dtype)  # the cotangent plus its transpose, from `stop` on
+    for stop in range(len(y), 0, -BLOCK):
+        start = max(stop - BLOCK, 0)
+        corner, below = y[start:stop, start:stop], y[stop:, start:stop]
+        d_rows = solve_upper(corner.T, (folded[stop:, start:stop] - folded[stop:, stop:] @ below).T)
+        d_corner = pull_cholesky_block(folded[start:stop, start:stop] - d_rows @ below, corner)
+        folded[stop:, start:stop], folded[start:stop, stop:] = d_rows.T, d_rows
+        folded[start:stop, start:stop] = d_corner + d_corner.T
+    return half_triangle(folded, True)
 
 
 primitive(np.linalg.cholesky, signature=lambda a, /, *, upper=False: None, a=pull_cholesky)
@@ -108,67 +124,3 @@ def qr(a: Any, mode: str = "reduced") -> Any:
     result = plain(np.linalg.qr, a, "reduced" if mode == "r" else mode)
     q, r = follow_qr(as_floating(a), result[0], result[1])
     return r if mode == "r" else type(result)(q, r)
-
-
-def pseudoinverse_of(a: Any, inverse: Any) -> Any:
-    return inverse.copy()
-
-
-def pull_pseudoinverse(d: Any, a: Any, y: Any) -> Any:
-    """Holds while the rank stays the same. No product is larger than `a`."""
-    if a.shape[-2] < a.shape[-1]:
-        return pull_pseudoinverse(d.mT, a.mT, y.mT).mT
-    a, y, d_h = a.conj(), y.conj(), adjoint(d)
-    y_h = adjoint(y)
-    outside_range = (d_h - a @ (y @ d_h)) @ (y @ y_h)
-    outside_rows = y_h @ (y @ (d_h - d_h @ (y @ a)))
-    return outside_range + outside_rows - y_h @ (d @ y_h)
-
-
-def is_truncated(a: Any, inverse: Any) -> bool:
-    """Whether a pseudoinverse leaves out singular values that are more than rounding errors."""
-    rank = np.rint(np.real(np.sum(a * inverse.mT, (-2, -1)))).astype(int)[..., None]
-    if np.all(rank >= min(a.shape[-2:])):
-        return False
-    s = np.linalg.svdvals(a)
-    kept = np.arange(s.shape[-1]) < rank
-    dropped, smallest = np.max(s, -1, where=~kept, initial=0), np.min(s, -1, where=kept, initial=np.inf)
-    return bool(np.any(dropped > np.sqrt(np.finfo(s.dtype).eps) * smallest))
-
-
-def truncated_pseudoinverse(a: Any) -> Any:
-    return a.copy()
-
-
-def inverse_of_rank(a: Any, rank: Any) -> Any:
-    u, s, vh = np.linalg.svd(a, full_matrices=False)
-    return adjoint(vh[:rank]) @ adjoint(u[:, :rank] / s[:rank])
-
-
-primitive(pseudoinverse_of, signature=lambda a, inverse: None, a=pull_pseudoinverse)
-refuse("the cutoff drops singular values that are not zero. Write it with np.linalg.svd.", truncated_pseudoinverse)
-constant(is_truncated, inverse_of_rank)
-
-
-def follow_pseudoinverse(a: Any, inverse: Any) -> Any:
-    return pseudoinverse_of(truncated_pseudoinverse(a) if is_truncated(a, inverse) else a, inverse)
-
-
-@define(np.linalg.pinv)
-def pinv(a: Any, rcond: Any = None, hermitian: bool = False, **cutoff: Any) -> Any:
-    inverse = plain(np.linalg.pinv, a, rcond, hermitian, **cutoff)
-    return follow_pseudoinverse(hermitian_from(as_floating(a), True) if hermitian else as_floating(a), inverse)
-
-
-def follow_least_squares(a: Any, b: Any, result: tuple) -> tuple:
-    """Give the constant result of `lstsq` its derivatives."""
-    x, residuals, rank, s = result
-    x = exact_value(follow_pseudoinverse(a, inverse_of_rank(a, rank)) @ b, x)
-    if np.size(residuals):
-        residuals = exact_value(np.reshape(np.sum(squared_magnitude(b - a @ x), 0), np.shape(residuals)), residuals)
-    return x, residuals, rank, None if s is None else exact_value(np.linalg.svdvals(a), s)
-
-
-@define(np.linalg.lstsq)
-def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
-    return follow_least_squares(as_floating(a), np.asarray(b), plain(np.linalg.lstsq, a, b, rcond))

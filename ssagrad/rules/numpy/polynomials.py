@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.numpy.factorisations import follow_least_squares
+from ssagrad.rules.numpy.least_squares import follow_least_squares
 from ssagrad.rules.numpy.matrices import as_floating, this_call
 from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define, primitive, refuse

@@ -133,20 +133,23 @@ def cho_solve(c_and_lower: Any, b: Any, overwrite_b: bool = False, check_finite:
     )
 
 
-def band_rows(above: int, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The row of the matrix that each entry of its band storage is in, and whether there is such a row."""
-    rows = np.arange(shape[1]) + np.arange(shape[0])[:, None] - above
-    inside = (rows >= 0) & (rows < shape[1])
-    return np.where(inside, rows, 0), inside
-
-
-constant(band_rows)
+def overlap_of(count: int, shift: int) -> tuple[slice, slice]:
+    """The places `j` for which `j + shift` is in a sequence too, and those places."""
+    shared = max(count - abs(shift), 0)
+    return slice(max(-shift, 0), max(-shift, 0) + shared), slice(max(shift, 0), max(shift, 0) + shared)
 
 
 def transposed_band(ab: Any, above: int) -> Any:
     """The band storage of the transpose of a matrix that has `above` diagonals above its main one."""
-    rows, inside = band_rows(len(ab) - 1 - above, ab.shape)
-    return np.where(inside, ab[np.arange(len(ab))[::-1, None], rows], 0)
+    result = np.zeros(ab.shape, ab.dtype)
+    for k in range(len(ab)):
+        columns, rows = overlap_of(ab.shape[1], k - above)
+        result[len(ab) - 1 - k, rows] = ab[k, columns]
+    return result
+
+
+def banded_solve(ab: Any, b: Any, above: int, check_finite: Any) -> Any:
+    return scipy.linalg.solve_banded((len(ab) - 1 - above, above), ab, b, check_finite=check_finite)
 
 
 def banded_solution_of(ab: Any, b: Any, above: int, x: Any) -> Any:
@@ -154,15 +157,26 @@ def banded_solution_of(ab: Any, b: Any, above: int, x: Any) -> Any:
 
 
 def pull_banded_right(d: Any, ab: Any, above: int) -> Any:
-    return scipy.linalg.solve_banded((above, len(ab) - 1 - above), transposed_band(ab, above), d, check_finite=False)
+    return banded_solve(transposed_band(ab, above), d, len(ab) - 1 - above, False)
 
 
 def pull_banded_left(d: Any, ab: Any, above: int, y: Any) -> Any:
-    rows, inside = band_rows(above, ab.shape)
-    terms = scale(pull_banded_right(d, ab, above)[rows], y)
-    return np.where(inside, -terms if y.ndim == 1 else -np.sum(terms, -1), 0)
+    d_b = pull_banded_right(d, ab, above)
+    result = np.zeros(ab.shape, d_b.dtype)
+    for k in range(len(ab)):
+        columns, rows = overlap_of(ab.shape[1], k - above)
+        terms = scale(d_b[rows], y[columns])
+        result[k, columns] = -terms if y.ndim == 1 else -np.sum(terms, -1)
+    return result
 
 
+primitive(
+    banded_solve,
+    signature=lambda ab, b, above, check_finite: None,
+    like=lambda ab, b, above, check_finite: banded_solve(ab[:1] + 1, b, 0, False),
+    ab=pull_banded_left,
+    b=pull_banded_right,
+)
 primitive(banded_solution_of, signature=lambda ab, b, above, x: None, ab=pull_banded_left, b=pull_banded_right)
 
 
@@ -170,10 +184,9 @@ primitive(banded_solution_of, signature=lambda ab, b, above, x: None, ab=pull_ba
 def solve_banded(
     l_and_u: Any, ab: Any, b: Any, overwrite_ab: bool = False, overwrite_b: bool = False, check_finite: bool = True
 ) -> Any:
-    if np.ndim(ab) != 2 or np.ndim(b) > 2:
+    if np.ndim(ab) != 2 or np.ndim(b) > 2 or l_and_u[0] + l_and_u[1] + 1 != len(ab):
         return this_call(scipy.linalg.solve_banded, l_and_u, ab, b, check_finite=check_finite)
-    x = plain(scipy.linalg.solve_banded, l_and_u, ab, b, check_finite=check_finite)
-    return banded_solution_of(as_floating(ab), b, l_and_u[1], x)
+    return banded_solve(as_floating(ab), np.asarray(b), l_and_u[1], check_finite)
 
 
 @define(scipy.linalg.solveh_banded)
