@@ -102,14 +102,27 @@ def families(side):
     yield np.stack([vector, 4 + vector, other]), {
         "scipy.linalg.solve_banded": lambda bands: linalg.solve_banded((1, 1), bands, other),
     }  # fmt: skip
-    yield 1 + grid[:30], {
-        **named(np, "outer", before(vector[: side * 30])),
-        "scipy.optimize.brentq": lambda p: optimize.brentq(lambda r: np.sum(np.exp(p * r)) - 100, 0.0, 5.0),
-        "scipy.optimize.fsolve": lambda p: optimize.fsolve(lambda r: r**3 + r - p, np.ones(len(p))),
+    yield grid[:30], named(np, "outer", before(vector[: side * 30]))
+    yield 1 + vector[: side * 100], {
+        "scipy.optimize.brentq": lambda p: optimize.brentq(lambda r: np.mean(np.exp(p * r)) - 3, 0.0, 5.0),
         "scipy.integrate.quad": lambda p: integrate.quad(lambda t: np.sum(np.exp(-p * t * t)), 0.0, 3.0)[0],
-        "scipy.integrate.odeint": lambda p: integrate.odeint(lambda y, t: -p * y * y, np.ones(len(p)), [0.0, 1.0]),
-        "scipy.integrate.solve_ivp": lambda p: integrate.solve_ivp(lambda t, y: -p * y * y, (0, 1), np.ones(len(p))).y,
     }  # fmt: skip
+    times = np.linspace(0.0, 10.0, 20)
+    yield 1 + grid, {
+        "scipy.optimize.fsolve": lambda p: optimize.fsolve(lambda r: r**3 + r - p, np.ones(len(p))),
+        "scipy.integrate.odeint": lambda p: integrate.odeint(lambda y, t: ring(p, y), np.cos(grid), times),
+        "scipy.integrate.solve_ivp": lambda p: swings(p, np.cos(grid), times),
+        "scipy.integrate.solve_ivp, rtol=1e-8": lambda p: swings(p, np.cos(grid), times, rtol=1e-8, atol=1e-10),
+    }  # fmt: skip
+
+
+def ring(p, y):
+    """Oscillators, each coupled to the one before."""
+    return p + np.sin(np.roll(y, 1) - y) - 0.1 * y
+
+
+def swings(p, start, times, **tolerances):
+    return integrate.solve_ivp(lambda t, y: ring(p, y), times[[0, -1]], start, t_eval=times, **tolerances).y
 
 
 def weighted_sum(function, example):

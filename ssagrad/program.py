@@ -33,6 +33,7 @@ from ssagrad.specialize.interpreter import Frame
 from ssagrad.specialize.static import Static
 
 MOST_UNITS = 12  # specialisations of one function; calls that fit none of them run untyped
+MOST_SHARED_UNITS = 100  # of one in the rules, which serves all of the user's functions
 COMPILING = threading.RLock()
 
 
@@ -61,7 +62,7 @@ class LiveProcedure(Procedure):
 
     def specialise(self, sweep: Sweep, flat: tuple) -> bool:
         units = self.units[sweep.mode]
-        if len(units) >= MOST_UNITS or not self.is_worthwhile:
+        if len(units) >= (MOST_SHARED_UNITS if is_own_module(self.home) else MOST_UNITS) or not self.is_worthwhile:
             return False
         with COMPILING:
             guards, params = Guards(Module(), sweep), self.function.body.params

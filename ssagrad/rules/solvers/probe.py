@@ -171,19 +171,25 @@ def has_moving_jump(evaluate: Callable[[Any], Sample], points: Sequence[Any], sa
     """Whether the function jumps where a decision changes. For higher derivatives, a kink counts too."""
     count = 1 if len(samples[0].rows) == 2 else None
     noise = 1e-6 * np.max([np.abs(each.rows[:count]) for each in samples], axis=0)
+
+    def differ(left: Sample, right: Sample) -> bool:
+        return bool(np.any(np.abs(right.rows - left.rows)[:count] > noise))
+
     for start, end, left, last in zip(points, points[1:], samples, samples[1:]):
         for _ in range(16):
             if left.decisions == last.decisions:
                 break
             low, high, right = start, end, last
-            for _ in range(44):
+            for halvings in range(44):
+                if halvings >= 10 and not differ(left, right):
+                    break
                 middle = 0.5 * (low + high)
                 between = evaluate(middle)
                 if between.decisions == left.decisions:
                     low, left = middle, between
                 else:
                     high, right = middle, between
-            if np.any(np.abs(right.rows - left.rows)[:count] > noise):
+            if differ(left, right):
                 return True
             start, left = high, right
     return False

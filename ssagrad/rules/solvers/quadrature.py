@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.polynomial import legendre
 
 from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import constant, repeated
-from ssagrad.rules.solvers.probe import Probe, Sample, has_moving_jump, probes, sample
+from ssagrad.rules.solvers.probe import Probe, has_moving_jump, probes, sample
 
 NODES, WEIGHTS = legendre.leggauss(21)
 COEFFICIENTS = np.linalg.inv(legendre.legvander(NODES, len(NODES) - 1)).T  # of the polynomial through a panel's values
@@ -89,12 +90,19 @@ def errors_of(panels: np.ndarray, samples: np.ndarray) -> np.ndarray:
     return halves * np.max(errors / np.maximum(magnitudes, 1e-6 * np.max(magnitudes) or 1.0)[:, None], 0)
 
 
+def is_thrown_by_decisions(found: Sequence[Probe], integrand: Any, points: list[float], crowds: bool) -> bool:
+    """Points that do not crowd leave gaps at the limits, so they will do only if every test always goes one way."""
+    evaluate = partial(sample, found, integrand)
+    first = evaluate(points[0])
+    if not any(probe.may_decide for probe in found):
+        return False
+    if crowds:
+        return has_moving_jump(evaluate, points, list(map(evaluate, points)))
+    return any(evaluate(u).decisions != first.decisions for u in (1e-5, *points[1:], 1 - 1e-5))
+
+
 def gauss_rule(found: Sequence[Probe], integrand: Any, tolerance: float, crowds: bool) -> GaussRule | None:
     """None if there is no good rule. Points that do not crowd towards the limits are only for easy integrands."""
-
-    def evaluate(u: float) -> Sample:
-        return sample(found, integrand, float(u))
-
     panels = np.array([[0.5, 0.5]])
     with np.errstate(all="ignore"):
         samples = samples_on(found, integrand, panels)
@@ -115,15 +123,17 @@ def gauss_rule(found: Sequence[Probe], integrand: Any, tolerance: float, crowds:
         nodes, weights = nodes_of(panels)[are_good], (panels[:, 1:] * WEIGHTS)[are_good]
         if not len(nodes) or not crowds and not np.all(are_good):
             return None
-        evaluate(nodes[0])
-        if any(probe.may_decide for probe in found):
-            if not crowds or has_moving_jump(evaluate, nodes.tolist(), list(map(evaluate, nodes))):
-                return None
+        if is_thrown_by_decisions(found, integrand, nodes.tolist(), crowds):
+            return None
     terms = weights * samples[0][are_good]
     return GaussRule(nodes, weights, math.fsum(terms), math.fsum(np.abs(terms)))
 
 
-constant(gauss_rule, pure=False)
+def agrees(value: float, error: float, expected: float, magnitude: float) -> bool:
+    return abs(expected - value) <= 10.0 * error + 1e-4 * magnitude
+
+
+constant(gauss_rule, agrees, pure=False)
 
 
 def follow_integral(function: Any, edges: list, value: float, error: float, tolerance: float) -> Any:
@@ -141,7 +151,7 @@ def follow_integral(function: Any, edges: list, value: float, error: float, tole
             return value
         total += sign * weighted_sum(integrand, rule.nodes, rule.weights)
         expected, size = expected + sign * rule.integral, size + rule.magnitude
-    return exact_value(total, value) if abs(expected - value) <= 10.0 * error + 1e-4 * size else value
+    return exact_value(total, value) if agrees(value, error, expected, size) else value
 
 
 def weighted_sum(integrand: Any, nodes: np.ndarray, weights: np.ndarray) -> Any:
