@@ -126,7 +126,7 @@ class Tangents(Transform):
         held = [self.read(op, read) for read in pull.reads]
         if rule.elementwise:
             if (op, pull.position) not in self.partials:
-                self.partials[op, pull.position] = code.compute(pull.function, *held)
+                self.partials[op, pull.position] = self.partial(op, pull, held)
             return code.apply(primitives.scale, tangent, self.partials[op, pull.position])
         cotangent = Value("", derivative_type(op.result))
         with code.inside(Region([cotangent])) as pullback:

@@ -16,7 +16,7 @@ from ssagrad.ir.nodes import Const, Op, Operand, Region, Value
 from ssagrad.ir.types import Array, Scalar, Type, kind_of
 from ssagrad.rules.numpy.diagonals import diagonal_view
 from ssagrad.runtime import primitives
-from ssagrad.runtime.entries import Read
+from ssagrad.runtime.entries import Pull, Read
 from ssagrad.runtime.surgery import stop_gradient
 
 REAL = Scalar(frozenset({float, np.float64}))
@@ -94,6 +94,17 @@ class Transform:
         else:
             source = Const(read.source.value)
         return self.shape(source) if read.shape_only else source
+
+    def partial(self, op: Op, pull: Pull, held: list[Operand]) -> Operand:
+        """The partial derivative of an elementwise operation."""
+        dtype = np.result_type(getattr(op.result.type, "dtype"), 1.0)
+        held = [
+            self.code.apply(primitives.convert, each, dtype)
+            if primitives.is_short_integer(getattr(each.type, "dtype", None))
+            else each
+            for each in held
+        ]
+        return self.code.compute(pull.function, *held)
 
     def conjugate(self, value: Operand) -> Operand:
         return self.code.apply(np.conjugate, value) if kind_of(value.type) == "c" else value

@@ -216,7 +216,7 @@ class Reversal(ForwardSweep):
             if arg in self.active:
                 held = [self.held[op, (pull.position, position)] for position in range(len(pull.reads))]
                 if has_elementwise_rule(op):
-                    partial = self.conjugate(code.compute(pull.function, *held))
+                    partial = self.conjugate(self.partial(op, pull, held))
                     self.accumulate(arg, self.reduced(code.apply(primitives.scale, cotangent, partial), arg, op))
                 elif is_view(op) and kind_of(arg.type) == kind_of(op.result.type):  # it only moves entries
                     self.accumulate(arg, code.compute(pull.function, cotangent, *held))

@@ -64,8 +64,11 @@ class Relinker(ast.NodeTransformer):
             else:
                 node.body = self.visit(node.body)
         else:
+            first = node.generators[0]  # whose iterable is outside the comprehension's scope
+            iterable, first.iter = self.visit(first.iter), ast.Constant(None)
             self.hidden = self.hidden | bound_names(node)
             self.generic_visit(node)
+            first.iter = iterable
         self.hidden, self.at_once = outer
         return node
 

@@ -203,7 +203,10 @@ class Expressions(Scope):
         for path, code in self.nested:
             found = self.file.find(code)
             if found is not None and (found.lineno, found.col_offset) == (node.lineno, node.col_offset):
-                cells = [self.cells[self.private.get(name, name)] for name in code.co_freevars]
+                names = [self.private.get(name, name) for name in code.co_freevars]
+                if not self.cells.keys() >= set(names):  # it uses a type parameter
+                    raise self.unsupported(node)
+                cells = [self.cells[name] for name in names]
                 return self.emit(intrinsics.make_function, self.function, path, defaults, keywords, *cells)
         return NONE  # Python found this scope unreachable, and kept no code for it
 

@@ -43,7 +43,8 @@ def cache_folder() -> Path | None:
     """The cache, unless it is turned off or someone else could put code in it."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ssagrad")
     folder = os.environ.get("SSAGRAD_CACHE", default)
-    if not folder or os.environ.get("NUMBA_CACHE_DIR"):  # which would send the code to a place that is not checked
+    is_diverted = any(getattr(numba.config, name, None) for name in ("CACHE_DIR", "CACHE_LOCATOR_CLASSES"))
+    if not folder or is_diverted or os.environ.get("NUMBA_CACHE_DIR"):  # to a place that is not checked
         return None
     os.makedirs(folder, 0o700, exist_ok=True)
     return real if is_private(real := Path(folder).resolve()) else None

@@ -73,7 +73,7 @@ class Caller:
         return name
 
     def in_order(self, array: Operand, text: str) -> str:
-        return f"{self.spell(np.ascontiguousarray)}({text}{f', {self.spell(np.int64)}' * is_narrow(array.type)})"
+        return f"{self.spell(np.ascontiguousarray)}({text}{f'.astype({self.spell(np.int64)})' * is_narrow(array.type)})"
 
     def lend(self, param: Operand, name: str) -> str:
         if not isinstance(param.type, Array):
@@ -135,9 +135,9 @@ def write_kernel(module: Module, kernel: KernelBuilder, cache: bool = False) -> 
 
     name = write_function(module, kernel.function, decorator=decorator)
     entry, call = module.namer.new(f"compile_{name}"), module.namer.new(f"call_{name}")
-    module.define(
-        f"@{module.spell(functools.cache)}\ndef {entry}():", [f'return {name}.compile("{signature(kernel.function)}")']
-    )
+    lines = [f"if {module.spell(numba)}.config.DISABLE_JIT:", '    raise RuntimeError("Numba is turned off")']
+    lines.append(f'return {name}.compile("{signature(kernel.function)}")')
+    module.define(f"@{module.spell(functools.cache)}\ndef {entry}():", lines)
     sites = [
         f"{module.spell(callbacks.Callback)}({write_function(module, site.function)}, {site.takes!r}, {site.gives!r})"
         for site in kernel.sites

@@ -32,7 +32,6 @@ class Lowering(Tapes):
         super().__init__(body, cautious)
         self.functions: dict[Function, Function] = {}
         self.unrolled: dict[Function, list[Region]] = {}  # what is left to write in place of calls
-        self.lasts = 0  # how many allocations have had to outlive their trip
         self.will_free = False  # inside a loop or a function
         self.fresh = {
             op.result
@@ -58,7 +57,6 @@ class Lowering(Tapes):
     def allocate(self, shape: Any, kind: Any, lasting: bool = False, name: str = "") -> Memory:
         memory = super().allocate(shape, kind, lasting, name)
         if lasting and self.will_free:
-            self.lasts += 1
             self.add(operator.setitem, [self.stack(), support.FLOOR, self.height(support.TOP)])
         return memory
 
@@ -70,15 +68,14 @@ class Lowering(Tapes):
     @contextmanager
     def temporaries(self) -> Iterator[None]:
         """Free what is allocated inside, down to the last allocation that has to outlive it."""
-        mark, allocations, lasts = self.height(support.TOP), self.allocations, self.lasts
+        mark, allocations = self.height(support.TOP), self.allocations
         outer, self.will_free = self.will_free, True
         yield
         self.will_free = outer
-        if self.lasts > lasts:
-            floor = self.height(support.FLOOR)
-            mark = self.choose(self.test(operator.gt, floor, mark), floor, mark)
         if self.allocations > allocations:
-            self.add(operator.setitem, [self.stack(), support.TOP, mark])
+            floor = self.height(support.FLOOR)
+            top = self.choose(self.test(operator.gt, floor, mark), floor, mark)
+            self.add(operator.setitem, [self.stack(), support.TOP, top])
 
     def as_given(self, target: Value, value: Any) -> Any:
         """A number in the machine type of the phi node that it flows to."""

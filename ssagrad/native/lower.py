@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ssagrad.analysis.aliases import Aliases
-from ssagrad.analysis.effects import WRITES, all_ops, is_elementwise, is_view, may_raise
+from ssagrad.analysis.effects import WRITES, all_ops, folds_vector, is_elementwise, is_view, may_raise
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
 from ssagrad.ir.types import FLOAT, INT, OBJECT, Array, Scalar
@@ -42,6 +42,10 @@ class Operations(Indexing):
         self.homes: dict[Operand, Any] = {}  # where a result of the kernel should be made, given its shape
         # A matrix has to be in memory for its factors to be found again.
         self.solved = {op.args[0] for op in all_ops(body) if op.prim is np.linalg.solve}
+        self.reshaped: set[Operand] = set()  # the views that are made by way of a matrix's layout
+        for op in filter(is_view, all_ops(body)):
+            if op.args[0] in self.reshaped or op.prim in (np.ravel, np.reshape) and not folds_vector(op):
+                self.reshaped.add(op.result)
         self.objects = objects_in_use(body)
         self.buffers: set[Operand] = set()  # pointers to copies of what a loop carries
         self.sites: list[Site] = []  # what is left to Python
@@ -128,7 +132,7 @@ class Operations(Indexing):
         elif op.prim is range:
             self.values[op.result] = [self.size(self.cast(self.get(arg), INT)) for arg in op.args]
         elif op.prim in WRITES:
-            machine_type(op.args[0].type)  # short integers would not wrap round
+            self.require_faithful(op)
             array, index, value = map(self.get, op.args)
             self.write(array, index, value, COMBINATIONS.get(op.prim))
         else:
@@ -144,6 +148,13 @@ class Operations(Indexing):
                 lowered = call_back(self, op, args, self.sites)
             if op.results:
                 self.bind(op.result, lowered)
+
+    def require_faithful(self, write: Op) -> None:
+        array, _, value = write.args
+        machine_type(array.type)  # short integers would not wrap round
+        is_vector = getattr(value.type, "ndim", 0) == 1 and write.prim is operator.setitem and not write.derived
+        if is_vector and value in self.reshaped and self.aliases.root(value) is self.aliases.root(array):
+            raise NotNative("whether NumPy garbles this assignment depends on its layout")
 
     def call(self, op: Op, args: list[Any]) -> Any:
         type_ = op.result.type if op.results else None

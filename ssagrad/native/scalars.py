@@ -309,7 +309,8 @@ class Scalars(Builder):
         if prim in (math.isnan, math.isinf, math.isfinite):
             return self.pure(prim, self.cast(args[0], FLOAT), type=BOOL)
         if prim in LIBM or prim in FROM_NUMPY and len(args) == getattr(prim, "nin"):
-            value = self.pure(prim, *(self.cast(arg, FLOAT) for arg in args), type=FLOAT)
+            routine = support.cube_root if prim is np.cbrt else prim
+            value = self.pure(routine, *(self.cast(arg, FLOAT) for arg in args), type=FLOAT)
             if raises and given in LIBM:
                 self.check(self.pure(math.isfinite, value, type=BOOL))
             return self.cast(value, result)

@@ -126,6 +126,17 @@ def select(typing: Any, condition: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def cube_root(typing: Any, x: Any) -> Any:
+    """C's own. Some versions of Numba take a power, which misses the roots of perfect cubes."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()])
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, "cbrt"), args)
+
+    return types.float64(types.float64), generate
+
+
+@intrinsic
 def add_unordered(typing: Any, total: Any, term: Any) -> Any:
     """An addition that may be reassociated, so that a sum can use vector registers."""
     signature = types.float64(types.float64, types.float64)

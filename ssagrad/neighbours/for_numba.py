@@ -94,6 +94,8 @@ def wrap(derived: Any, args: Sequence[Any]) -> Callable[..., Any]:
         raise TypeError("to_numba takes a derivative, such as ssagrad.grad(f)")
     if not isinstance(args, tuple | list) or not all(map(is_numeric, args)):
         raise TypeError("to_numba takes a tuple of example arguments, each a number or an array")
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return derived
     module = Module()
     exporter = FunctionExporter(Linker(Module(), None), Request(derived, args), "native")
     exporter.bind(args, {})

@@ -101,7 +101,7 @@ def call_entry(
         return call_opaque(sweep, callee, shadow, call)
     if definition_accepts(entry, call):
         return None
-    name = describe_callee(callee)
+    name = describe_callee(call.args[0] if entry.is_go_between else callee)
     if entry.refusal:
         problem = f"`{name}` has no derivative: {entry.refusal}"
     else:

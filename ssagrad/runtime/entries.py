@@ -79,6 +79,7 @@ class Entry:
     definition: Callable[..., Any] | None = None  # the same function in plain Python, which is compiled in its place
     lazy: bool = False  # the definition is needed even while no argument is active
     refusal: str | None = None  # why there is no derivative
+    is_go_between: bool = False  # it calls its first argument, which is what a refusal should name
 
 
 def entry_key(callee: Any) -> Any:

@@ -81,6 +81,11 @@ def convert(a: Any, dtype: Any) -> Any:
     return a.astype(dtype) if type(a) is np.ndarray else np.dtype(dtype).type(a)
 
 
+def is_short_integer(dtype: Any) -> bool:
+    """Partial derivatives take these as floats, as the functions do: they would wrap round, or give half precision."""
+    return dtype is not None and (dtype.kind == "u" or dtype.kind == "i" and dtype.itemsize < 8)
+
+
 def stack_items(*items: Any) -> np.ndarray:
     """Numbers, or arrays of one shape, along a new first axis."""
     return np.array(items)

@@ -8,7 +8,7 @@ import numpy as np
 from ssagrad.runtime import calls
 from ssagrad.runtime.entries import Pull, Rule
 from ssagrad.runtime.memory import NUMBERS, PYTHON_NUMBERS, is_basic, is_numeric, positions_in, same_contents, zeros_for
-from ssagrad.runtime.primitives import last_writes, scale, scatter_add, unbroadcast
+from ssagrad.runtime.primitives import convert, is_short_integer, last_writes, scale, scatter_add, unbroadcast
 from ssagrad.runtime.structures import is_leaf, like
 from ssagrad.runtime.sweep import Call, Pair, Poison, Sweep
 
@@ -115,6 +115,8 @@ def gather_reads(pull: Pull, call: Call, y: Any, hold: Callable[[Any], Any], ele
                 value = np.complex128(value) if type(value) is complex else np.float64(value)  # which never raise
         elif type(value) not in NUMBERS:
             value = hold(value)
+        if elementwise and not shape_only and is_short_integer(getattr(value, "dtype", None)):
+            value = convert(value, np.result_type(y, 1.0))
         held.append(value)
     return held
 

@@ -30,6 +30,7 @@ NUMERIC = {
         *["np.linalg.norm($v + 0.11)", "$v[$j]", "$m[0, $j]", "$V[1:].sum()", "($V[:-1] @ $V[1:])", "$V[::2].sum()"],
         *["sum($x * $S for $x in $v)", "sum($v)", "$M.T[$j, -1]", "$M.ravel()[$j]", "np.var($v)", "$m.min()"],
         *["pair[0]", "pair[-1]", "p.mass", "p.energy($s)", "p.double", "descend($s, $i)", "fold($v, $s, $i)"],
+        "spray($v, $s, k % 3)",
         *["($s, $s)[k % 2]", "(lambda $x: $x * $s)($s)", "($s % 0.77)", "($s * ($t))", "$V[:k].sum()"],
         *["Point($s, $s).y", "np.trace($m @ $m.T)", "$V[np.argmax($V + TABLE)]", "$v[TABLE > 0].sum()"],
     ],
@@ -217,6 +218,14 @@ def descend(z, depth):
     return math.sin(z * descend(0.9 * z, depth - 1)) + (descend(z, depth - 3) if depth < 4 else 0.5)
 def fold(array, z, depth):
     return z if depth <= 0 else np.sin(array[depth % len(array)] * fold(array, z * 0.9, depth - 1))
+def spray(array, z, depth):
+    if depth <= 0:
+        return z * array[0]
+    own = np.sin(array * z)
+    own[-1] = own[0] * z
+    for index in range(2):
+        z = math.sin(z + spray(own, z, depth - 1) * np.cumsum(array)[index])
+    return z + own[-1] ** 2
 def relax(target, source, z):
     for index in range(len(target)):
         target[index] = np.sin(target[index] + z * source[index - 1])

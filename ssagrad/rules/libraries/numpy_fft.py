@@ -103,7 +103,8 @@ def ifftn(library: Any, a: Any, s: Any, axes: Any, norm: Any) -> Any:
 
 def rfftn(library: Any, a: Any, s: Any, axes: Any, norm: Any) -> Any:
     steps = steps_for(a, s, axes)
-    return along_each(library.fft, along_each(library.rfft, a, steps[-1:], norm), steps[-2::-1], norm)
+    rest = tuple([(np.shape(a)[axis] if n is None else n, axis) for n, axis in steps[-2::-1]])  # an axis may repeat
+    return along_each(library.fft, along_each(library.rfft, a, steps[-1:], norm), rest, norm)
 
 
 def irfftn(library: Any, a: Any, s: Any, axes: Any, norm: Any) -> Any:

@@ -103,7 +103,7 @@ def define_family(module: Any, prefix: str) -> None:
         if full or np.ndim(deg):
             return this_call(plain_fit, x, y, deg, rcond, full, w)
         value, columns = plain(plain_fit, x, y, deg, rcond, full, w), basis(recurrence, x, deg)
-        return exact_value(fit_columns(columns, np.asarray(y), rcond, w), value)
+        return exact_value(fit_columns(x, columns, np.asarray(y), rcond, w), value)
 
     for definition in (val, val2d, val3d, grid2d, grid3d, vander, vander2d, vander3d, fit):
         define(getattr(module, prefix + definition.__name__))(definition)

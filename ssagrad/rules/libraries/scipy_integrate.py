@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import integrate, special
 
+from ssagrad.rules.numpy.matrices import as_floating, this_call
 from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import constant, define, repeated
 from ssagrad.rules.solvers.quadrature import follow_integral
@@ -31,13 +32,15 @@ def trapezoids(y: Any, widths: Any) -> Any:
 
 @define(integrate.trapezoid)
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
-    return np.trapezoid(y, x, dx, axis)
+    return np.trapezoid(y, np.broadcast_to(x, np.shape(y)) if x is not None and np.ndim(x) > 1 else x, dx, axis)
 
 
 @define(integrate.cumulative_trapezoid)
 def cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None) -> Any:
     if initial is not None and initial != 0:
         raise ValueError("`initial` must be `None` or `0`.")
+    if np.ndim(dx):
+        return this_call(integrate.cumulative_trapezoid, y, x, dx, axis, initial)
     y, widths = along_last_axis(y, x, dx, axis)
     totals = np.cumsum(trapezoids(y, widths), -1)
     if initial is not None:
@@ -45,13 +48,13 @@ def cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, i
     return np.moveaxis(totals, -1, axis)
 
 
-sampled_simpson = unfollowed(integrate.simpson, "two of its points coincide.")
+sampled_simpson = unfollowed(integrate.simpson, "two of its points coincide, or `dx` is an array.")
 
 
 @define(integrate.simpson)
 def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
-    samples, widths = along_last_axis(y, x, dx, axis)
-    if np.any(widths == 0):
+    samples, widths = along_last_axis(as_floating(y), x, dx, axis)
+    if np.ndim(dx) or np.any(widths == 0) or x is not None and np.any(widths[..., 1:] == -1.0 * widths[..., :-1]):
         return sampled_simpson(y, x, dx=dx, axis=axis)
     count = samples.shape[-1]
     if count < 3:
@@ -69,8 +72,8 @@ def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
 
 def under_parabola(first: Any, middle: Any, last: Any, before: Any, after: Any) -> Any:
     """The area between the last two points. It is less than the chord's by the second divided difference's part."""
-    bend = ((last - middle) * (1.0 / after) - (middle - first) * (1.0 / before)) * (1.0 / (before + after))
-    return after * (middle + last) * 0.5 - bend * (after * after * after / 6.0)
+    bend = (last - middle) - (middle - first) * (after / before)
+    return after * ((middle + last) * 0.5 - bend * (after / (before + after) / 6.0))
 
 
 @define(integrate.fixed_quad)

@@ -1,12 +1,13 @@
 """Splines and tables of constant data at active points, and cubic splines through active values."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import interpolate
 
-from ssagrad.rules.numpy.options import exact_value
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define
 from ssagrad.rules.solvers.probe import probes
 from ssagrad.rules.solvers.results import detached, unfollowed
@@ -26,14 +27,34 @@ def expand(value: Any, x: Any, derivative: Callable[[Any, int], Any], axis: int 
     return exact_value(rough, value)
 
 
+def knots_of(spline: Any) -> np.ndarray:
+    return spline.x.copy()
+
+
+constant(knots_of, pure=False)
+
+
+def from_coefficients(spline: Any, x: Any, nu: int, extrapolate: Any) -> Any:
+    knots = knots_of(spline)
+    if (spline.extrapolate if extrapolate is None else extrapolate) == "periodic":
+        x = knots[0] + (x - knots[0]) % (knots[-1] - knots[0])
+    piece = np.clip(np.searchsorted(knots, x, "right") - 1, 0, len(knots) - 2)
+    offset, coefficients, total = x - knots[piece], spline.c[::-1, piece], 0.0
+    for power in range(len(coefficients) - 1, nu - 1, -1):
+        total = total * offset + math.perm(power, nu) * coefficients[power]
+    return total
+
+
 def piecewise_polynomial(cls: Any) -> None:
     run = unfollowed(cls.__call__, REASON)
 
     @define(cls.__call__)
     def evaluate(self: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
-        if hasattr(self, "followed"):
-            return np.asarray(self.followed[0](x, nu, extrapolate) @ self.followed[1])
         x = np.asarray(x, dtype=float)
+        if type(self) is interpolate.CubicSpline and self.c.ndim == 2 and nu >= 0 and probes(self.c):
+            return exact_value(
+                from_coefficients(self, x, nu, extrapolate), plain(cls.__call__, self, x, nu, extrapolate)
+            )
         value = run(self, detached(x), nu, extrapolate)
         return expand(value, x, lambda point, k: run(self, point, nu + k, extrapolate), self.axis)
 
@@ -83,6 +104,5 @@ def make_spline(x: Any, y: Any, axis: int = 0, bc_type: Any = "not-a-knot", extr
     if probes(x) or np.ndim(y) != 1 or bc_type not in ("not-a-knot", "natural", "clamped"):
         return other_spline(x, y, axis, bc_type, extrapolate)
     spline = cubic_spline(x, y, axis, bc_type, extrapolate)
-    spline.followed = cubic_spline(x, np.eye(len(y)), 0, bc_type, extrapolate), np.array(y)
-    spline.c = exact_value(spline.followed[0].c @ spline.followed[1], spline.c)
+    spline.c = exact_value(cubic_spline(x, np.eye(len(y)), 0, bc_type).c @ np.asarray(y), spline.c)
     return spline

@@ -26,9 +26,11 @@ def det(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
 
 @define(scipy.linalg.norm)
 def norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False, check_finite: bool = True) -> Any:
-    return exact_value(
-        np.linalg.norm(a, ord, axis, keepdims), plain(scipy.linalg.norm, a, ord, axis, keepdims, check_finite)
-    )
+    value = plain(scipy.linalg.norm, a, ord, axis, keepdims, check_finite)
+    if axis is not None or ord not in (None, 2):
+        return exact_value(np.linalg.norm(a, ord, axis, keepdims), value)
+    unit = np.where(np.isfinite(value) & (value > 0), value, 1)[()]  # SciPy does not let the squares overflow
+    return exact_value(unit * np.linalg.norm(np.divide(a, unit), ord, axis, keepdims), value)
 
 
 def cholesky_factor(a: Any, lower: Any, check_finite: Any) -> Any:

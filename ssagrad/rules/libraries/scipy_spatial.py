@@ -6,6 +6,7 @@ import numpy as np
 from scipy import spatial
 from scipy.spatial import distance
 
+from ssagrad.rules.numpy.matrices import this_call
 from ssagrad.rules.numpy.options import exact_value
 from ssagrad.rules.registry import constant, define, primitive
 from ssagrad.rules.solvers.probe import probes
@@ -99,10 +100,12 @@ def squareform(X: Any, force: str = "no", checks: bool = True) -> Any:
 
 
 def between_vectors(function: Any) -> None:
-    run = unfollowed(function, "there is no rule for its options.")
+    run = unfollowed(function, "there is no rule for its options, or for complex points.")
 
     @define(function)
     def definition(u: Any, v: Any) -> Any:
+        if np.iscomplexobj(u) or np.iscomplexobj(v):
+            return run(u, v)
         return exact_value(cdist([u], [v], function.__name__)[0, 0], run(u, v))
 
 
@@ -112,4 +115,6 @@ for metric in METRICS:
 
 @define(spatial.distance_matrix)
 def distance_matrix(x: Any, y: Any, p: float = 2, threshold: int = 1000000) -> Any:
+    if np.iscomplexobj(x) or np.iscomplexobj(y):
+        return this_call(spatial.distance_matrix, x, y, p, threshold)
     return cdist(x, y) if p == 2 and not probes(p) else cdist(x, y, "minkowski", p=p)

@@ -160,7 +160,7 @@ elementwise(sp.log_expit, x=lambda x: sp.expit(-x))
 elementwise(sp.xlogy, a=lambda b: np.log(b), b=lambda a, b: scale(a, 1.0 / b))
 elementwise(sp.xlog1py, a=lambda b: np.log1p(b), b=lambda a, b: scale(a, 1.0 / (1.0 + b)))
 elementwise(sp.entr, x=lambda x: -1.0 - np.log(x))
-elementwise(sp.rel_entr, a=lambda a, b: 1.0 + np.log(a / b), b=lambda a, b: scale(-a, 1.0 / b))
+elementwise(sp.rel_entr, a=lambda a, b: 1.0 + np.log(a / b), b=lambda a, b: scale(a, -1.0 / b))
 elementwise(sp.kl_div, a=lambda a, b: np.log(a / b), b=lambda a, b: 1.0 - scale(a, 1.0 / b))
 elementwise(
     sp.huber,

@@ -108,6 +108,10 @@ def interpolate(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, p
     # Only the last knot can be met in an interval of no width.
     slope = (top - base) / np.where(width == 0, 1.0, width)
     inside = np.where(width == 0, top, slope * np.where(before | after, 0.0, x - start) + base)
+    if np.any(inside != inside):  # next to an infinite entry, NumPy then works from the other end
+        other = np.where(base == top, top, slope * (x - xp[upper]) + top)
+        other = np.where(x == start, base, np.where(x == xp[upper], top, other))
+        inside = np.where((inside == inside) | (x != x), inside, other)
     inside = np.where(after, fp[-1] if right is None else right, inside)
     return np.where(before, fp[0] if left is None else left, inside)[()]
 

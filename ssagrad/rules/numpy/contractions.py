@@ -116,6 +116,9 @@ def einsum(*operands: Any, optimize: Any = False) -> Any:
         subscripts = subscripts_of(operands[1::2], operands[-1] if len(operands) % 2 else None)
         given = operands[:-1:2]
     arrays = tuple([np.asarray(operand) for operand in given])
+    if len(arrays) > 2:  # or two masks would be multiplied as masks
+        dtype = np.result_type(*[array.dtype for array in arrays])
+        arrays = tuple([np.asarray(array, dtype) for array in arrays])
     preparations, steps = plan_einsum(subscripts, tuple([array.ndim for array in arrays]))
     values = tuple([prepared(arrays[k], *preparations[k]) for k in range(len(arrays))])
     for i, j, left, right, output in steps:

@@ -66,8 +66,8 @@ elementwise(np.arctanh, math.atanh, cmath.atanh, x=lambda x: 1.0 / (1.0 - x * x)
 elementwise(
     np.arctan2,
     math.atan2,
-    a=lambda a, b: scale(b, 1.0 / (a * a + b * b)),
-    b=lambda a, b: scale(-a, 1.0 / (a * a + b * b)),
+    a=lambda a, b: scale(b, 1.0 / (1.0 * a * a + 1.0 * b * b)),
+    b=lambda a, b: scale(a, -1.0 / (1.0 * a * a + 1.0 * b * b)),
 )
 elementwise(np.hypot, math.hypot, a=lambda a, y: scale(a, 1.0 / y), b=lambda b, y: scale(b, 1.0 / y))
 elementwise(np.logaddexp, a=lambda a, y: np.exp(a - y), b=lambda b, y: np.exp(b - y))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.registry import constant, refuse
+from ssagrad.rules.registry import constant, declare, refuse
 from ssagrad.runtime.primitives import has_nan
 
 
@@ -19,6 +19,7 @@ def this_call(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
 
 
 refuse("its rule does not cover these options, or arguments of this kind or shape.", this_call)
+declare((this_call,), is_go_between=True)
 
 
 def scaled(product: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:

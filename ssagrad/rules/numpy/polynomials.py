@@ -177,7 +177,7 @@ def roots(p: Any) -> Any:
     return np.where(multiple, multiple_root(found), found) if np.any(multiple) else found
 
 
-def fit_columns(basis: Any, y: Any, rcond: Any, w: Any) -> Any:
+def fit_columns(x: Any, basis: Any, y: Any, rcond: Any, w: Any) -> Any:
     """The weighted least-squares coefficients of `y`, with the columns of `basis` scaled to unit length first."""
     if w is not None:
         w = np.asarray(w)
@@ -185,7 +185,7 @@ def fit_columns(basis: Any, y: Any, rcond: Any, w: Any) -> Any:
     lengths = np.linalg.norm(basis, axis=0)
     lengths = np.where(lengths == 0, 1, lengths)
     basis = basis / lengths
-    rcond = len(basis) * np.finfo(basis.dtype).eps if rcond is None else rcond
+    rcond = len(basis) * np.finfo(as_floating(x).dtype).eps if rcond is None else rcond
     return (follow_least_squares(basis, y, plain(np.linalg.lstsq, basis, y, rcond))[0].T / lengths).T
 
 
@@ -194,4 +194,4 @@ def polyfit(x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: 
     if full or cov:
         return this_call(np.polyfit, x, y, deg, rcond, full, w, cov)
     value, x = plain(np.polyfit, x, y, deg, rcond, w=w), as_floating(x)
-    return exact_value(fit_columns(vander(x, int(deg) + 1), np.asarray(y), rcond, w), value)
+    return exact_value(fit_columns(x, vander(x, int(deg) + 1), np.asarray(y), rcond, w), value)

@@ -160,6 +160,8 @@ def multi_dot(arrays: Any) -> Any:
     factors = [np.asarray(array) for array in arrays]
     if len(factors) < 2:
         raise ValueError("Expecting at least two arrays.")
+    if sum([factor.dtype.kind in "biu" and factor.dtype != np.int64 for factor in factors]) > 1:
+        return this_call(np.linalg.multi_dot, factors)  # the result depends on the order of the products
     while len(factors) > 2:
         k = cheapest_pair([factor.shape for factor in factors])
         factors = factors[:k] + [factors[k] @ factors[k + 1]] + factors[k + 2 :]

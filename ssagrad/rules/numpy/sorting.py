@@ -114,11 +114,11 @@ def ranked(lanes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     return np.take_along_axis(order, ranks, -1)
 
 
-def method_ranks(count: Any, fractions: Any, method: Any) -> np.ndarray:
-    """The fractional ranks that a method of `np.quantile` gives, in lanes that hold `count` numbers."""
-    ranks = np.empty((*count.shape[:-1], len(fractions)))
+def method_ranks(count: Any, dtype: Any, function: Any, q: Any, method: Any) -> np.ndarray:
+    """The fractional ranks that a quantile function gives, in lanes that hold `count` numbers. It rounds by `dtype`."""
+    ranks = np.empty((*count.shape[:-1], np.size(q)))
     for size in np.unique(count):
-        ranks[count[..., 0] == size] = np.quantile(np.arange(float(size)), fractions, method=method)
+        ranks[count[..., 0] == size] = np.ravel(function(np.arange(size, dtype=dtype), q, method=method))
     return ranks
 
 
@@ -126,14 +126,17 @@ constant(partition_order, first_places, ranked)
 ranks_by_method = refused(method_ranks, 'a quantile is differentiated in `q` only for method="linear".')
 
 
-def with_quantile_slopes(exact: Any, a: Any, fractions: Any, axis: Any, method: str) -> Any:
-    """NumPy's quantiles, with the derivative of an interpolation between two neighbours in rank."""
+def with_quantile_slopes(exact: Any, a: Any, fractions: Any, axis: Any, call: tuple = ()) -> Any:
+    """NumPy's quantiles, with the derivative of an interpolation between two neighbours in rank.
+
+    Unless the method is linear, `call` has the function, its `q` and the method.
+    """
     if np.size(a) == 0:
         return exact
     lanes, fractions = as_lanes(np.asarray(a), axis), np.ravel(fractions)
     # NaNs are ranked last. Where they are not skipped the result is NaN, and which entry gets the cotangent is moot.
     count = np.maximum(np.count_nonzero(lanes == lanes, -1, keepdims=True), 1)
-    ranks = fractions * (count - 1) if method == "linear" else ranks_by_method(count, fractions, method)
+    ranks = ranks_by_method(count, np.result_type(lanes.dtype, np.float32), *call) if call else fractions * (count - 1)
     below = np.maximum(np.minimum(ranks.astype(np.intp), count - 2), 0)
     places = ranked(lanes, np.concatenate((below, np.minimum(below + 1, count - 1)), -1))
     low, high = np.split(np.take_along_axis(lanes, places, -1), 2, -1)
@@ -155,7 +158,8 @@ def define_quantile(function: Callable[..., Any], whole: float) -> None:
         keepdims: bool = False,
     ) -> Any:
         exact = plain(function, a, q, axis, method=method, keepdims=keepdims)
-        return into(out, with_quantile_slopes(exact, a, np.divide(q, whole), axis, method))
+        call = () if method == "linear" else (function, q, method)
+        return into(out, with_quantile_slopes(exact, a, np.divide(q, whole), axis, call))
 
 
 def define_median(function: Callable[..., Any]) -> None:
@@ -163,7 +167,7 @@ def define_median(function: Callable[..., Any]) -> None:
     def definition(
         a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
     ) -> Any:
-        return into(out, with_quantile_slopes(plain(function, a, axis, keepdims=keepdims), a, 0.5, axis, "linear"))
+        return into(out, with_quantile_slopes(plain(function, a, axis, keepdims=keepdims), a, 0.5, axis))
 
 
 define_quantile(np.quantile, 1.0)

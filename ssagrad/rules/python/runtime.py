@@ -9,6 +9,7 @@ from ssagrad.runtime import (
     headroom,
     memory,
     origins,
+    primitives,
     reverse,
     structures,
     tables,
@@ -16,6 +17,7 @@ from ssagrad.runtime import (
 
 constant(memory.owner_of, memory.overlap, memory.is_basic, memory.is_numeric, memory.same_contents, pure=False)
 constant(memory.zeros_for, memory.buffer_for, memory.view_into, memory.positions_in, pure=False)
+constant(primitives.is_short_integer, pure=False)
 constant(binding.class_attribute, binding.operator_methods, binding.operator_names, binding.is_generated, pure=False)
 constant(origins.is_library_function, origins.is_user_function, origins.is_library_module, pure=False)
 constant(errors.call_chain, entries.Rule.plan, pure=False)

@@ -15,7 +15,7 @@ from ssagrad.rules.numpy.matrices import (
     this_call,
     triangle,
 )
-from ssagrad.rules.numpy.options import plain
+from ssagrad.rules.numpy.options import exact_value, plain
 from ssagrad.rules.registry import constant, define, primitive
 from ssagrad.runtime.primitives import scale, scale_matmul, unbroadcast
 
@@ -75,6 +75,9 @@ def solve(
 @define(scipy.linalg.inv)
 def inv(a: Any, overwrite_a: bool = False, check_finite: bool = True, **options: Any) -> Any:
     inverse = plain(scipy.linalg.inv, a, False, check_finite, **options)
+    if options.get("assume_a") == "diagonal":  # SciPy leaves the other entries as they were
+        a = as_floating(a)
+        return exact_value(np.where(diagonal_mask(a.shape), 1 / np.where(diagonal_mask(a.shape), a, 1), a), inverse)
     return inverse_of(structured(as_floating(a), options.get("assume_a"), options.get("lower", False)), inverse)
 
 
