@@ -226,3 +226,35 @@ def test_reshaping_an_array_that_is_written(function):
     with native_as_a_whole():
         ssagrad.grad(function, backend="native")(state.copy())
     check(function, state, backend="native")
+
+
+def spray(x, depth):
+    if depth == 0:
+        return x[0]
+    y, total = 0.9 * x, 0.0
+    y[1] = y[0] * y[2]
+    for i in range(2):
+        total += spray(y, depth - 1) * np.cumsum(x)[i]
+    return total + y[1] * y[1]
+
+
+def test_a_loop_keeps_what_a_recursive_call_in_it_has_taped():
+    with native_as_a_whole():
+        slopes = ssagrad.grad(lambda x, depth: spray(x, depth), backend="native")(x := np.linspace(0.2, 1, 40), 3)
+    assert slopes == pytest.approx([spray(x + 1e-20j * unit, 3).imag / 1e-20 for unit in np.eye(40)])
+
+
+def test_cube_roots_are_exact():
+    with native_as_a_whole():
+        total = ssagrad.grad(lambda x, a: x * np.sum(np.floor(np.cbrt(a))), backend="native")
+        assert total(1.0, np.arange(1.0, 41) ** 3) == np.sum(np.floor(np.cbrt(np.arange(1.0, 41) ** 3)))
+
+
+def test_a_garbled_assignment_is_refused_through_a_reshape_too():
+    def f(a):
+        b = 2.0 * a
+        b[0] = b.T.ravel()[:7]
+        return np.sum(b * b)
+
+    with pytest.raises(ValueError, match="overwrite part of the right side"):
+        ssagrad.grad(f, backend="native")(np.ones((5, 7), order="F"))

@@ -42,11 +42,12 @@ def directions(points: Any, centred: bool) -> Any:
 
 @define(distance.cdist)
 def cdist(XA: Any, XB: Any, metric: Any = "euclidean", **options: Any) -> Any:
-    a, b = np.asarray(XA, dtype=float), np.asarray(XB, dtype=float)
-    if metric in ("euclidean", "sqeuclidean") and not options:
-        return separations(a, b, metric == "sqeuclidean")
+    a, b = np.asarray(XA), np.asarray(XB)
     if callable(metric):
         return np.reshape(np.array([float(metric(u, v, **options)) for u in a for v in b]), (len(a), len(b)))
+    a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
+    if metric in ("euclidean", "sqeuclidean") and not options:
+        return separations(a, b, metric == "sqeuclidean")
     value = plain_cdist(a, b, metric, **options)
     if metric in ("cosine", "correlation") and not options:
         return exact_value(-directions(a, metric != "cosine") @ directions(b, metric != "cosine").T, value)
@@ -73,7 +74,7 @@ plain_pdist = unfollowed(distance.pdist, "there is no rule for this metric, or f
 
 @define(distance.pdist)
 def pdist(X: Any, metric: Any = "euclidean", **options: Any) -> Any:
-    x = np.asarray(X, dtype=float)
+    x = np.asarray(X)
     if callable(metric):
         return np.array([float(metric(x[i], x[j], **options)) for i in range(len(x)) for j in range(i + 1, len(x))])
     if metric in METRICS or options:  # the other metrics may estimate their options from all the points

@@ -158,14 +158,14 @@ elementwise(sp.expit, x=lambda x, y: y * sp.expit(-x))
 elementwise(sp.logit, x=lambda x: 1.0 / (x * (1.0 - x)))
 elementwise(sp.log_expit, x=lambda x: sp.expit(-x))
 elementwise(sp.xlogy, a=lambda b: np.log(b), b=lambda a, b: scale(a, 1.0 / b))
-elementwise(sp.xlog1py, a=lambda b: np.log1p(b), b=lambda a, b: scale(a, 1.0 / (1.0 + b)))
+elementwise(sp.xlog1py, a=lambda b: np.log1p(1.0 * b), b=lambda a, b: scale(a, 1.0 / (1.0 + b)))
 elementwise(sp.entr, x=lambda x: -1.0 - np.log(x))
 elementwise(sp.rel_entr, a=lambda a, b: 1.0 + np.log(a / b), b=lambda a, b: scale(a, -1.0 / b))
 elementwise(sp.kl_div, a=lambda a, b: np.log(a / b), b=lambda a, b: 1.0 - scale(a, 1.0 / b))
 elementwise(
     sp.huber,
     delta=lambda delta, r: np.maximum(np.abs(r) - delta, 0.0),
-    r=lambda delta, r: np.clip(r, -delta, delta),
+    r=lambda delta, r: np.clip(r, -1.0 * delta, delta),
 )
 elementwise(
     sp.pseudo_huber,
@@ -241,7 +241,7 @@ elementwise(sp.cbrt, x=lambda y: 1.0 / (3.0 * y * y))
 elementwise(sp.cosm1, x=lambda x: -np.sin(x))
 elementwise(sp.exprel, x=exprel_slope)
 elementwise(sp.boxcox, x=lambda x, p: x ** (p - 1.0), p=lambda x, p: boxcox_slope(np.log(x), p))
-elementwise(sp.boxcox1p, x=lambda x, p: (1.0 + x) ** (p - 1.0), p=lambda x, p: boxcox_slope(np.log1p(x), p))
+elementwise(sp.boxcox1p, x=lambda x, p: (1.0 + x) ** (p - 1.0), p=lambda x, p: boxcox_slope(np.log1p(1.0 * x), p))
 elementwise(sp.inv_boxcox, x=lambda p, y: y ** (1.0 - p), p=lambda p, y: -(y ** (1.0 - p)) * boxcox_slope(np.log(y), p))
 elementwise(sp.expi, x=lambda x: np.exp(x) / x)
 elementwise(sp.exp1, x=lambda x: -np.exp(-x) / x)
