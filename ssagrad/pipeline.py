@@ -13,7 +13,7 @@ from ssagrad.autodiff.sweeps import Sweeps, fuse, make_sweeps, separate
 from ssagrad.codegen.function import write_function
 from ssagrad.codegen.module import Module
 from ssagrad.ir.builder import Builder, copy_function
-from ssagrad.ir.nodes import Const, Function, Op, Region, Value, reachable
+from ssagrad.ir.nodes import Const, Function, Op, Operand, Region, Value, reachable
 from ssagrad.ir.types import Array, Tuple
 from ssagrad.ir.verifier import verify_if_asked
 from ssagrad.optimize.cleanup import optimise
@@ -93,18 +93,23 @@ def signature_of(typed: Specialisation) -> Signature:
     return roles_of(typed.function, inputs, typed.outputs.may_decline)
 
 
-def roles_of(function: Function, inputs: Sequence[int], may_decline: bool) -> Signature:
-    """How a function meets untyped code, if its parameters at `inputs` are active."""
-    body = function.body
-    aliases = Aliases(body)
-    active = find_active(body, [body.params[k] for k in inputs], aliases)
+def require_no_shared_view(body: Region, aliases: Aliases, results: Sequence[Operand]) -> None:
+    """For results that untyped code gets as copies, or with shadows of their own."""
     views = {op.result for op in all_ops(body) if is_view(op)}
     moves = list(flows(body))
     while more := {target for _, target, source in moves if source in views} - views:
         views |= more
     roots = [aliases.root(value) for value in (*body.params, *body.results)]
-    if any(result in views and result in active and roots.count(aliases.root(result)) > 1 for result in body.results):
+    if any(result in views and roots.count(aliases.root(result)) > 1 for result in results):
         raise Untypable("a result is a view of memory that the caller has too")
+
+
+def roles_of(function: Function, inputs: Sequence[int], may_decline: bool) -> Signature:
+    """How a function meets untyped code, if its parameters at `inputs` are active."""
+    body = function.body
+    aliases = Aliases(body)
+    active = find_active(body, [body.params[k] for k in inputs], aliases)
+    require_no_shared_view(body, aliases, [result for result in body.results if result in active])
     errors = [op for op in all_ops(body) if isinstance(op.prim, type) and issubclass(op.prim, BaseException)]
     written = [k for k, param in enumerate(body.params) if aliases.is_written(param)]
     return Signature(
@@ -129,6 +134,8 @@ def forward_and_pullback(function: Function, signature: Signature) -> tuple[Func
     forward, reverse, kept = separate(sweeps)
     values = [*forward.params[1 : len(function.body.params) + 1], *forward.results]
     positions = [k for k, value in enumerate(values) if value in kept and k not in signature.written]
+    copied = [result for result, own in zip(function.body.results, forward.results) if own in kept]
+    require_no_shared_view(function.body, Aliases(function.body), copied)
     reverse.ops.insert(0, Op(primitives.silence, [], []))
     pair = Function(f"{function.name}_forward", forward), Function(f"{function.name}_pullback", reverse)
     for each in pair:

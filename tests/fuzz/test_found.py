@@ -437,3 +437,21 @@ def test_vectors_that_cross_in_memory(backend, both_tiers):
         assert np.sum(gradient * a) == pytest.approx((ahead - behind) / 2e-6)
     with pytest.raises(ValueError, match="copy"):
         derived(a, 1, 2)
+
+
+def last_row_after_a_taping_loop(x):
+    table, row = np.ones((3, len(x))), np.ones(len(x))
+    for k in range(2):
+        count = 0
+        while count < 2 and k == 1:
+            count += 1
+            x[k] = np.cos(x[0])
+            for row in table:
+                pass
+    row[1] *= 0.5
+    table.ravel()[0] = 2.0
+    return np.sum(table * x)
+
+
+def test_a_constant_view_that_leaves_a_typed_loop_is_still_a_view():
+    check(last_row_after_a_taping_loop, np.array([0.3, 0.5, 0.9]))
