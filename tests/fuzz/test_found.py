@@ -440,17 +440,16 @@ def test_vectors_that_cross_in_memory(backend, both_tiers):
 
 
 def last_row_after_a_taping_loop(x):
-    table, row = np.ones((3, len(x))), np.ones(len(x))
-    for k in range(2):
+    table, row, pair = np.ones((3, len(x))), 2.0 * x, (x[0], x[1])
+    for k in range(3):
         count = 0
-        while count < 2 and k == 1:
+        while count < 2 and k % 2 == 0:
             count += 1
-            x[k] = np.cos(x[0])
             for row in table:
-                pass
+                pair = pair[::-1]
     row[1] *= 0.5
     table.ravel()[0] = 2.0
-    return np.sum(table * x)
+    return np.sum(table * x) * pair[0]
 
 
 def test_a_constant_view_that_leaves_a_typed_loop_is_still_a_view():
