@@ -18,7 +18,7 @@ from ssagrad.frontend.source import NoSource
 from ssagrad.ir.nodes import Function, Value
 from ssagrad.kernels import Kernel
 from ssagrad.recomputation import PairKernel
-from ssagrad.rules.registry import REPEATED_CODE, constant, find_entry
+from ssagrad.rules.registry import constant, find_entry
 from ssagrad.runtime.checkpoints import checkpointed
 from ssagrad.runtime.debug import Debugging
 from ssagrad.runtime.origins import is_own_module
@@ -139,7 +139,7 @@ class Program:
             with COMPILING:
                 try:
                     home = function.__globals__.get("__name__", "")
-                    lowered, is_repeated = lower(code, function.__globals__), id(code) in REPEATED_CODE
+                    lowered, is_repeated = lower(code, function.__globals__), hasattr(function, "is_repeated")
                     self.procedures[id(code)] = LiveProcedure(self, lowered, home, is_repeated=is_repeated)
                 except NoSource as error:
                     self.procedures[id(code)] = error.problem, error.remedy

@@ -101,3 +101,10 @@ def test_a_missing_library_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ImportError, match=r"ssagrad\[torch\]"):
         ssagrad.to_torch(simulate)
+
+
+@pytest.mark.filterwarnings("error")
+def test_jitted_code_takes_short_indices():
+    picks = np.array([2, 2, 0], np.int32)
+    jitted = ssagrad.to_numba(ssagrad.grad(lambda x, picks: np.sum(x[picks])), (X, picks))
+    assert jitted(X, picks).tolist() == [1, 0, 2]

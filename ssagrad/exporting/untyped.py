@@ -23,7 +23,7 @@ from ssagrad.frontend.lower import lower
 from ssagrad.frontend.source import NoSource, nested_codes
 from ssagrad.ir.nodes import Function
 from ssagrad.program import Program
-from ssagrad.rules.registry import REPEATED_CODE, find_entry
+from ssagrad.rules.registry import find_entry
 from ssagrad.runtime import drivers, intrinsics
 from ssagrad.runtime.entries import Entry
 from ssagrad.runtime.exported import FixedProgram, code_place
@@ -156,9 +156,7 @@ class Reach:
             self.modules[home] = None
         found = [cell.cell_contents for cell in function.__closure__ or () if intrinsics.is_filled(cell)]
         if is_own_module(home):  # a solver's planning counts as constant, yet runs these with shadows
-            found += [
-                each for each in function.__globals__.values() if id(getattr(each, "__code__", 0)) in REPEATED_CODE
-            ]
+            found += [each for each in function.__globals__.values() if "is_repeated" in getattr(each, "__dict__", ())]
         found += [
             function.__defaults__,
             function.__kwdefaults__,

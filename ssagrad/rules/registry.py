@@ -15,7 +15,6 @@ from ssagrad.runtime.entries import Entry, Rule, entry_key
 F = TypeVar("F", bound=Callable[..., Any])
 
 ENTRIES: dict[Any, Entry] = {}
-REPEATED_CODE: set[int] = set()
 RULED_CODE: set[int] = set()  # the code of each function that a user has given a rule
 
 
@@ -91,12 +90,6 @@ def primitive(
 ) -> None:
     """One pull for each parameter that has a derivative. It gives a cotangent of exactly that argument's shape."""
     declare(callees, rule=Rule(signature, pulls, linear=linear, view=view, like=like))
-
-
-def repeated(function: F) -> F:
-    """Mark a function of the rules' own that is called so often that it is worth specialising by itself."""
-    REPEATED_CODE.add(id(function.__code__))
-    return function
 
 
 def members(*names: str) -> list[Any]:

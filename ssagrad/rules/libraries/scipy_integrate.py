@@ -7,7 +7,8 @@ from scipy import integrate, special
 
 from ssagrad.rules.numpy.matrices import as_floating, this_call
 from ssagrad.rules.numpy.options import exact_value
-from ssagrad.rules.registry import constant, define, repeated
+from ssagrad.rules.registry import constant, define
+from ssagrad.rules.solvers.probe import repeated
 from ssagrad.rules.solvers.quadrature import follow_integral
 from ssagrad.rules.solvers.results import as_arguments, detached, unfollowed
 from ssagrad.rules.solvers.trajectory import Settings, follow_trajectory

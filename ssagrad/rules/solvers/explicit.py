@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ssagrad.rules.registry import repeated
-from ssagrad.rules.solvers.probe import observed
+from ssagrad.rules.solvers.probe import observed, repeated
 
 
 class Tableau(NamedTuple):

@@ -138,6 +138,15 @@ def probes_twin(sweep: Sweep, value: Any, shadow: Any) -> Pair:
 twin(probes_twin, probes)
 
 
+def repeated(function: Any) -> Any:
+    """Mark a function of the solvers' own that is called so often that it is worth specialising by itself."""
+    function.is_repeated = True
+    return function
+
+
+constant(repeated, pure=False)
+
+
 def observed(x: np.ndarray) -> np.ndarray:
     """`x` stacked on its tangent, as a constant, so that code which runs under a probe can steer by both."""
     return np.array([x, np.zeros_like(x)])

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from ssagrad.rules.numpy.options import exact_value
-from ssagrad.rules.registry import constant, repeated
-from ssagrad.rules.solvers.probe import Probe, has_moving_jump, probes, sample
+from ssagrad.rules.registry import constant
+from ssagrad.rules.solvers.probe import Probe, has_moving_jump, probes, repeated, sample
 
 NODES, WEIGHTS = legendre.leggauss(21)
 COEFFICIENTS = np.linalg.inv(legendre.legvander(NODES, len(NODES) - 1)).T  # of the polynomial through a panel's values
