@@ -64,3 +64,17 @@ def test_python_takes_over_when_numba_is_turned_off(exported, monkeypatch):
     slopes = exported(squares, x := np.arange(9.0), backend="native")
     monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
     assert slopes(x).tolist() == ssagrad.to_numba(ssagrad.grad(squares), (x,))(x).tolist() == (2 * x).tolist()
+
+
+HISTORY = np.zeros(3)
+
+
+def recorded(x):
+    backwards = HISTORY[::-1]
+    backwards[0] += 1.0
+    return x * HISTORY[-1]
+
+
+def test_a_global_that_is_written_through_a_view_is_not_frozen(exported):
+    slope, before = exported(recorded, 1.0), HISTORY[-1]
+    assert slope(1.0) == HISTORY[-1] == before + 1

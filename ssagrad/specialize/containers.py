@@ -192,8 +192,8 @@ def get_item(spec: Specialiser, _: Any, owner: Static, index: Static) -> Static:
 
 def value_to_store(spec: Specialiser, array: Static, value: Static) -> Operand:
     value = spec.numeric(value)
-    if isinstance(array, Const) or kind_of(value.type) == "c" != kind_of(array.type):
-        raise Untypable("a write to a constant array, or one that drops an imaginary part")
+    if kind_of(value.type) == "c" != kind_of(array.type):
+        raise Untypable("a write drops an imaginary part")
     return value
 
 

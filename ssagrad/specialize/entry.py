@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ssagrad.analysis.aliases import Aliases, flows
-from ssagrad.analysis.effects import has_effects
+from ssagrad.analysis.effects import all_ops, has_effects
 from ssagrad.analysis.inference import Untypable
 from ssagrad.ir import verifier
 from ssagrad.ir.nodes import Const, Function, Region
@@ -42,7 +42,8 @@ class Specialisation:
         verifier.verify_if_asked(self.function)
         aliases = Aliases(body)
         self.written = [k for k, value in enumerate(body.params) if aliases.is_written(value)]
-        if any(isinstance(source, Const) and aliases.is_written(source) for _, _, source in flows(body)):
+        operands = [*(source for _, _, source in flows(body)), *(arg for op in all_ops(body) for arg in op.args)]
+        if any(isinstance(each, Const) and aliases.is_written(each) for each in operands):
             raise Untypable("a constant array is written")
         shared = {aliases.root(value) for value in (*body.params, *body.results) if self.outputs.gives_rows}
         if any(aliases.is_written(value) or aliases.root(value) in shared for value in spec.copied):
