@@ -53,7 +53,9 @@ class Recomputation:
     @contextmanager
     def resumed(self, snapshot: Snapshot) -> Iterator[list[Any]]:
         """Inputs that the function may use up, with the global stream where it was."""
-        inputs = [value.copy() if k in self.signature.written else value for k, value in enumerate(snapshot.inputs)]
+        inputs = [
+            value.copy(order="K") if k in self.signature.written else value for k, value in enumerate(snapshot.inputs)
+        ]
         if not self.draws:
             yield inputs
             return

@@ -124,7 +124,7 @@ def gather_reads(pull: Pull, call: Call, y: Any, hold: Callable[[Any], Any], ele
 def remember(copies: dict[tuple, np.ndarray], array: np.ndarray) -> np.ndarray:
     """A copy of `array`. One that is read again and again without changing is stored once."""
     if array.size <= SMALL:
-        return array.copy()
+        return array.copy(order="K")
     key = array.__array_interface__["data"][0], array.shape, array.strides
     if key not in copies or not same_contents(copies[key], array):
         copies[key] = array.copy(order="K")

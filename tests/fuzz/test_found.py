@@ -454,3 +454,16 @@ def last_row_after_a_taping_loop(x):
 
 def test_a_constant_view_that_leaves_a_typed_loop_is_still_a_view():
     check(last_row_after_a_taping_loop, np.array([0.3, 0.5, 0.9]))
+
+
+def read_in_memory_order(a):
+    for _ in range(2):
+        a = np.sin(a)
+    a.ravel()[-1] = 5.0  # which is lost, if that is a copy
+    return np.ravel(a, order="K") @ np.arange(a.size)
+
+
+@pytest.mark.parametrize("backend", ["python"])
+def test_a_typed_loop_keeps_the_order_of_its_arrays(backend):
+    a = np.asfortranarray(np.random.default_rng(0).random((6, 5)))
+    assert ssagrad.value_and_grad(read_in_memory_order, backend=backend)(a)[0] == pytest.approx(read_in_memory_order(a))

@@ -27,4 +27,4 @@ constant(checkpoints.checkpointed, pure=False)
 twin(checkpoints.recompute_twin, checkpoints.recompute)
 twin(tables.column_values_twin, tables.column_values)
 twin(tables.with_labels_twin, tables.with_labels)
-define(reverse.remember)(lambda copies, array: array.copy())  # equal values need not have equal tangents
+define(reverse.remember)(lambda copies, array: array.copy(order="K"))  # equal values need not have equal tangents
