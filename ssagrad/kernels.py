@@ -23,14 +23,15 @@ DISPATCH_PENALTY = 30  # how much slower an operation is in untyped code
 class Meter:
     """Counts a function's work, and makes it native when that pays."""
 
-    def __init__(self, function: Function, backend: str, needs_loop: bool) -> None:
+    def __init__(self, function: Function, backend: str, is_part: bool) -> None:
+        """A function that `is_part` of an untyped call gains only if it has a loop."""
         ops = list(all_ops(function.body))
         has_loop = any(op.is_loop or isinstance(op.prim, Function) for op in ops)
         self.can_gain = backend != "python" and (
-            has_loop or not needs_loop and any(isinstance(arg.type, Array) for op in ops for arg in op.args)
+            has_loop or not is_part and any(isinstance(arg.type, Array) for op in ops for arg in op.args)
         )
         self.due = 0 if backend == "native" else HOT * max(1, len(ops) / USUAL_OPERATIONS) ** 2
-        self.function, self.work = function, 0.0
+        self.function, self.is_part, self.work = function, is_part, 0.0
         self.last: tuple[Any, float] = None, 0.0
         self.meets_nans = False  # so that speculating is of no use
         self.obstacle: Any = None  # why there is no native form
@@ -46,12 +47,14 @@ class Meter:
 
     def native(self, fallback: Callable[..., Any], inputs: Sequence[Any]) -> Callable[..., Any] | None:
         from ssagrad.native.driver import NativeFunction, obstacles  # only now, since Numba is slow to import
+        from ssagrad.native.orders import in_numpy_order
 
         try:
-            return NativeFunction(self.function, fallback, inputs, self.meets_nans).run
+            run = NativeFunction(self.function, fallback, inputs, self.meets_nans).run
         except obstacles() as obstacle:
             self.obstacle = obstacle.with_traceback(None)
             return None
+        return in_numpy_order(self.function, run) if self.is_part else run
 
     def gains_from_splitting(self, inputs: Sequence[Any]) -> bool:
         """Whether untyped code would be faster, because it can send the loops to native code one by one."""
@@ -74,7 +77,7 @@ class Kernel:
         aliases = Aliases(function.body)
         self.written = [k for k, param in enumerate(function.body.params) if aliases.is_written(param)]
         self.speculates = needs_care(function) and not has_effects(function.body)
-        self.meter = Meter(function, backend, needs_loop=not is_outermost)
+        self.meter = Meter(function, backend, is_part=not is_outermost)
         self.is_due = False
         self.run: Callable[..., Any] = self.run_metered if self.meter.can_gain else self.run_python
 

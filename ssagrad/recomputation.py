@@ -94,7 +94,7 @@ class PairKernel:
             signature, self.lazily("forward", forward), self.lazily("pullback", pullback), kept, is_reusable
         )
         self.recorder = ReverseUnit(signature, decline, decline, (), True)
-        self.meter = Meter(self.function, backend, needs_loop=True)
+        self.meter = Meter(self.function, backend, is_part=True)
         self.native: Callable[..., Any] | None = None
         self.run: Callable[..., Results] = self.run_metered if self.meter.can_gain else self.run_python
 

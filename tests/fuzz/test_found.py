@@ -457,13 +457,17 @@ def test_a_constant_view_that_leaves_a_typed_loop_is_still_a_view():
 
 
 def read_in_memory_order(a):
+    flipped = mixed = a
     for _ in range(2):
-        a = np.sin(a)
+        a, flipped, mixed = np.sin(a), np.cos(a.T), a + a.copy()
     a.ravel()[-1] = 5.0  # which is lost, if that is a copy
-    return np.ravel(a, order="K") @ np.arange(a.size)
+    return sum(np.ravel(each, order="K") for each in (a, flipped, mixed)) @ np.arange(a.size)
 
 
-@pytest.mark.parametrize("backend", ["python"])
+@pytest.mark.parametrize("backend", ["python", "native"])
 def test_a_typed_loop_keeps_the_order_of_its_arrays(backend):
-    a = np.asfortranarray(np.random.default_rng(0).random((6, 5)))
-    assert ssagrad.value_and_grad(read_in_memory_order, backend=backend)(a)[0] == pytest.approx(read_in_memory_order(a))
+    for order in "CF":
+        a = np.random.default_rng(0).random((6, 5)).copy(order)
+        value, slopes = ssagrad.value_and_grad(read_in_memory_order, backend=backend)(a)
+        ahead, behind = (read_in_memory_order(a * (1 + step)) for step in (1e-6, -1e-6))
+        assert (value, np.sum(slopes * a)) == pytest.approx((read_in_memory_order(a), (ahead - behind) / 2e-6))
