@@ -197,7 +197,7 @@ class Statements(Patterns):
             def run() -> None:
                 if first:
                     lower()
-                self.add(intrinsics.expect_errors, [self.emit(operator.neg, catches)])
+                self.add(intrinsics.expect_errors, [self.emit(operator.neg, catches), *[error] * (not first)])
                 if not first:
                     lower()
 

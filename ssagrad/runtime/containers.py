@@ -9,6 +9,7 @@ import numpy as np
 
 from ssagrad.runtime import intrinsics
 from ssagrad.runtime.arrays import read_array, write_array
+from ssagrad.runtime.errors import UnsupportedError
 from ssagrad.runtime.iterators import iterate, list_of, tuple_of, user_method
 from ssagrad.runtime.opaque import ACTIVE_KEYS, call_opaque
 from ssagrad.runtime.structures import part_shadow
@@ -199,6 +200,8 @@ def retype_tuple_twin(sweep: Sweep, cls: type, _: Any, items: Any, shadow: Any) 
     return retype_tuple(cls, items), shadow
 
 
-def expect_errors_twin(sweep: Sweep, change: int, _: Any) -> Pair:
+def expect_errors_twin(sweep: Sweep, change: int, _: Any, error: Any = None, __: Any = None) -> Pair:
+    if isinstance(error, UnsupportedError):
+        sweep.refusal = error
     sweep.handlers += change
     return None, None

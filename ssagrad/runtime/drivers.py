@@ -80,6 +80,8 @@ def run(
     for position, arg in enumerate(args):
         flat += arg, layouts[position].shadow(shadows[position]) if position in layouts else None
     pair = sweep.call_with(names, function, None, *flat)
+    if sweep.refusal is not None:
+        raise sweep.refusal
     watch.check()
     return pair
 

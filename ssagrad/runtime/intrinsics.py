@@ -187,8 +187,8 @@ def may_swallow(manager: Any) -> bool:
     return not isinstance(manager, (np.errstate, warnings.catch_warnings))
 
 
-def expect_errors(change: int) -> None:
-    """Marks the start (1) and the end (-1) of code whose exceptions may be caught."""
+def expect_errors(change: int, error: BaseException | None = None) -> None:
+    """Marks the start (1) and the end (-1) of code whose exceptions may be caught, with any that ended it."""
 
 
 def is_sequence(subject: Any) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from ssagrad.runtime.errors import call_chain, refusal
+
 PYTHON_NUMBERS = frozenset({bool, int, float, complex})
 NUMBERS = PYTHON_NUMBERS | {cls for cls in np.sctypeDict.values() if np.dtype(cls).kind in "biufc"}
 
@@ -37,7 +39,8 @@ def require_faithful_copy(array: np.ndarray, index: Any, value: Any) -> None:
     written, read = (np.sort(each.ctypes.data + each.strides[-1] * np.arange(each.size)) for each in (target, value))
     _, when_written, when_read = np.intersect1d(written, read, return_indices=True)
     if np.any(when_written > when_read if read[0] < written[0] else when_written < when_read):
-        raise ValueError("NumPy would overwrite part of the right side before it reads it. Add `.copy()` to that side.")
+        problem = "NumPy would overwrite part of the right side before it reads it."
+        raise refusal(call_chain(), problem, "Add `.copy()` to that side.")
 
 
 def is_basic(index: Any) -> bool:

@@ -48,6 +48,7 @@ class Sweep:
         self.sealed: dict[int, Poison] = {}  # shadows whose arrays must not be written, by owner
         self.captives: dict[int, list[Pair]] = {}  # what each opaque object has kept hold of, and may read or write
         self.handlers = 0  # how many enclosing `try` statements may catch an error
+        self.refusal: UnsupportedError | None = None  # one that reached the user's handlers, which may not hide it
         self.leaks = 0  # how many active items iterators have handed to opaque code
         self.integer_inputs = False
         self.observer: Any = None  # is told of each operator on active numbers

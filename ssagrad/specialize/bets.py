@@ -48,7 +48,7 @@ def may_swallow(spec: Specialiser, _: Any, manager: Static) -> Static:
 
 
 @handles(intrinsics.expect_errors)
-def expect_errors(spec: Specialiser, _: Any, change: Const) -> Static:
+def expect_errors(spec: Specialiser, _: Any, change: Const, error: Static = NONE) -> Static:
     """It comes just before each `try`."""
     spec.catches = change is not NEVER
     return NONE

@@ -435,7 +435,7 @@ def test_vectors_that_cross_in_memory(backend, both_tiers):
         assert value == pytest.approx(row_from_column(a, row, column))
         ahead, behind = (row_from_column(a * (1 + step), row, column) for step in (1e-6, -1e-6))
         assert np.sum(gradient * a) == pytest.approx((ahead - behind) / 2e-6)
-    with pytest.raises(ValueError, match="copy"):
+    with pytest.raises(ssagrad.UnsupportedError, match="copy"):
         derived(a, 1, 2)
 
 
@@ -471,3 +471,23 @@ def test_a_typed_loop_keeps_the_order_of_its_arrays(backend):
         value, slopes = ssagrad.value_and_grad(read_in_memory_order, backend=backend)(a)
         ahead, behind = (read_in_memory_order(a * (1 + step)) for step in (1e-6, -1e-6))
         assert (value, np.sum(slopes * a)) == pytest.approx((read_in_memory_order(a), (ahead - behind) / 2e-6))
+
+
+@pytest.mark.parametrize(
+    "refused",
+    [
+        lambda a: row_from_column(a, 1, 2),
+        lambda a: np.random.default_rng(0).shuffle(a),
+    ],
+    ids=["garbled", "opaque-write"],
+)
+def test_a_handler_cannot_hide_a_refusal(refused, both_tiers):
+    def careless(a):
+        try:
+            total = refused(a) or 0.0
+        except Exception:
+            total = 0.0
+        return total + a[0, 1]
+
+    with pytest.raises(ssagrad.UnsupportedError):
+        ssagrad.grad(careless, backend="python")(np.random.default_rng(0).random((4, 4)))

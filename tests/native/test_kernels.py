@@ -256,5 +256,5 @@ def test_a_garbled_assignment_is_refused_through_a_reshape_too():
         b[0] = b.T.ravel()[:7]
         return np.sum(b * b)
 
-    with pytest.raises(ValueError, match="overwrite part of the right side"):
+    with pytest.raises(ssagrad.UnsupportedError, match="overwrite part of the right side"):
         ssagrad.grad(f, backend="native")(np.ones((5, 7), order="F"))
