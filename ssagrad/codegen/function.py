@@ -138,12 +138,15 @@ class FunctionWriter:
         self.indent -= 1
         return filled
 
-    def copy(self, targets: Sequence[Value], sources: Sequence[Operand]) -> None:
-        moves = [
+    def moves(self, targets: Sequence[Value], sources: Sequence[Operand]) -> list[tuple[Value, Operand]]:
+        return [
             (target, source)
             for target, source in zip(targets, sources)
             if isinstance(source, Const) or source in self.pending or self.variable(source) != self.variable(target)
         ]
+
+    def copy(self, targets: Sequence[Value], sources: Sequence[Operand]) -> None:
+        moves = self.moves(targets, sources)
         together = [move for move in moves if isinstance(move[1], Value)]
         for group in filter(None, [together, *([move] for move in moves if isinstance(move[1], Const))]):
             names = self.targets([target for target, _ in group])
@@ -187,6 +190,10 @@ class FunctionWriter:
             stop, *following = results
             if stop in self.pending:
                 self.flush()
+            changing = {self.variable(target) for target, _ in self.moves(op.carried, following)}
+            if isinstance(stop, Value) and self.variable(stop) in changing:  # the test is of the value that it had
+                self.copy([kept := Value("stop")], [stop])
+                stop = kept
             self.copy(op.carried, following)
             if isinstance(stop, Value):
                 self.line(f"if {self.variable(stop)}:")

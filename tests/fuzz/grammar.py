@@ -78,6 +78,7 @@ NUMERIC = {
         *["for a, b in zip($v, $v):\n    $loop", "for $S in ($s, $s):\n    $loop"],
         "for $x in range(1, n):\n    $V[$x] = np.sin($V[$x - 1] * $s) + 0.5 * $V[$x]",
         "for $x in range(n):\n    $S += $V[$x] * math.sin($M[k % 2, $x])\n    $loop",
+        "for k in range(3):\n    if flag:\n        break\n    $loop\n    flag = $t",
         "$x = 0\nwhile $x < 3 and $t:\n    $x += 1\n    $loop",
         "$x = 0\nwhile $x < $i and $x < 4:\n    $x += 1\n    $loop\nelse:\n    $block",
         "$x = 0\nwhile True:\n    $x += 1\n    if $x > 2:\n        break\n    $loop",

@@ -491,3 +491,17 @@ def test_a_handler_cannot_hide_a_refusal(refused, both_tiers):
 
     with pytest.raises(ssagrad.UnsupportedError):
         ssagrad.grad(careless, backend="python")(np.random.default_rng(0).random((4, 4)))
+
+
+def trips_until_done(x, k):
+    done = k > 1
+    for k in range(4):
+        if done:
+            break
+        done = x * k > 1.0
+    return x * k
+
+
+@pytest.mark.parametrize("backend", ["python", "native"])
+def test_a_loop_stops_on_the_old_value_of_a_flag_that_it_sets(backend):
+    assert ssagrad.value_and_grad(trips_until_done, backend=backend)(0.75, 0) == (2.25, 3.0)
