@@ -17,7 +17,8 @@ def linspace(
 ) -> Any:
     if num < 0:
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
-    width, gaps = np.subtract(np.multiply(stop, 1.0), start), int(num) - 1 if endpoint else int(num)
+    stop = np.multiply(stop, 1.0) if np.ndim(stop) else stop * 1.0  # short integers would wrap round
+    width, gaps = np.subtract(stop, start), int(num) - 1 if endpoint else int(num)
     step = width / max(gaps, 1)
     points = np.arange(len(range(num))).astype(width.dtype)[(..., *(None,) * np.ndim(width))] * step + start
     if endpoint and num > 1:
