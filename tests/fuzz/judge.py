@@ -23,6 +23,7 @@ from ssagrad.derived import ENTRY_POINTS
 FOLDER = tempfile.TemporaryDirectory(prefix="ssagrad-fuzz-")
 NUMBERS = itertools.count()
 INTENDED_ERRORS = (ValueError, IndexError, ZeroDivisionError, AssertionError)
+GARBLED = "NumPy would overwrite"  # a documented refusal
 SUBSETS = [(0, 1, 2, 3, 4), (0, 1, 2, 3, 4), (0,), (2,), (1, 3), (4,)]  # what is differentiated
 OPTIONAL_PASSES = [
     "ssagrad.autodiff.sweeps.simplify",
@@ -173,10 +174,11 @@ class Trial:
         if check == "export":  # which may rehearse the function, so it gets a run of its own
             written = self.run(lambda *args: ssagrad.export(self.module.f, args, wrt=self.wrt, backend=backend))
             if written.error:
-                return None if self.plain.error else ("cannot export", repr(written.error))
+                is_expected = self.plain.error or GARBLED in str(written.error)
+                return None if is_expected else ("cannot export", repr(written.error))
             self.exported = load(written.result)
         got, want = self.run(lambda *args: getattr(self, check)(backend, *args)), self.plain
-        if "NumPy would overwrite" in str(got.error):  # a documented refusal
+        if GARBLED in str(got.error):
             return None
         if type(got.error).__name__ != type(want.error).__name__:
             detail = "".join(traceback.format_exception(got.error, limit=-4)) if got.error else repr(want.error)
