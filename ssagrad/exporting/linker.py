@@ -35,7 +35,7 @@ from ssagrad.runtime.origins import is_library_module, is_own_module, is_user_fu
 COPYABLE = (
     "ssagrad.runtime",
     "ssagrad.rules",
-    *(f"ssagrad.native.{name}" for name in ("support", "elementary", "threads")),
+    *(f"ssagrad.native.{name}" for name in ("support", "doubles", "elementary", "threads")),
 )
 MOST_SPELLED = 256  # elements of an array that is written in digits
 UNNAMED_CLASSES = {type(None): "type(None)", type(...): "type(...)"}

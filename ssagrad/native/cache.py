@@ -21,7 +21,7 @@ import numba
 from numba.core.registry import cpu_target
 
 from ssagrad.codegen.module import Module
-from ssagrad.native import elementary, support, threads
+from ssagrad.native import doubles, elementary, support, threads
 
 MOST_BYTES = 256 << 20
 SOURCE, SEAL = "kernel.py", "sha256"
@@ -52,7 +52,7 @@ def cache_folder() -> Path | None:
 
 @functools.cache
 def support_source() -> str:
-    return "".join(map(inspect.getsource, (support, elementary, threads)))
+    return "".join(map(inspect.getsource, (support, doubles, elementary, threads)))
 
 
 def folder_name(text: str) -> str:

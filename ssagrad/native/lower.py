@@ -15,11 +15,10 @@ from ssagrad.analysis.aliases import Aliases
 from ssagrad.analysis.effects import WRITES, all_ops, folds_vector, is_elementwise, is_view, may_raise
 from ssagrad.analysis.emitter import number
 from ssagrad.ir.nodes import Const, Form, Function, Op, Operand, Region, Value
-from ssagrad.ir.types import FLOAT, INT, OBJECT, Array, Scalar
-from ssagrad.native import forms, linalg, support  # noqa: F401 (the first two fill the table)
-from ssagrad.native.arrays import LOOP_COST, MOST_SEPARATE, Formula, Memory, Numbers, fixed_size, is_data
+from ssagrad.ir.types import BOOL, FLOAT, INT, OBJECT, Array, Scalar
+from ssagrad.native import elementary, forms, linalg, support  # noqa: F401 (forms and linalg fill the table)
+from ssagrad.native.arrays import LOOP_COST, MOST_SEPARATE, Data, Formula, Memory, Numbers, fixed_size, is_data
 from ssagrad.native.callbacks import Site, call_back, objects_in_use
-from ssagrad.native.elementary import VECTORISED
 from ssagrad.native.indexing import Indexing, Slice
 from ssagrad.native.scalars import LIBM, NAMESAKES, UNCHANGED, NotNative, is_narrow, machine_type
 from ssagrad.native.tables import FORMS
@@ -195,23 +194,37 @@ class Operations(Indexing):
 
     def on_arrays(self, op: Op, args: list[Any], kind: Any) -> Formula:
         is_derived, shape = op.derived, self.broadcast([arg.shape for arg in args if is_data(arg)])
-        vectorised = VECTORISED.get(op.prim) if kind == FLOAT and fixed_size(shape) > MOST_SEPARATE else None
-        if vectorised:  # which only an innermost loop can be
-            args = [self.computed(arg) if getattr(arg, "cost", 0) >= LOOP_COST else arg for arg in args]
+        substitutes = self.substitutes
+        if kind == FLOAT and fixed_size(shape) > MOST_SEPARATE:
+            substitutes = elementary.UNBOUNDED if self.cautious else elementary.VECTORISED
 
         def element(*items: Operand) -> Operand:
-            outer, self.is_derived = self.is_derived, is_derived
-            result = (
-                self.pure(vectorised, *(self.cast(item, FLOAT) for item in items), type=FLOAT)
-                if vectorised
-                else self.compute(op.prim, items, kind)
-            )
-            self.is_derived = outer
-            return result
+            outer, self.is_derived, self.substitutes = (self.is_derived, self.substitutes), is_derived, substitutes
+            try:
+                return self.compute(op.prim, items, kind)
+            finally:
+                self.is_derived, self.substitutes = outer
 
         samples = [Value("", arg.kind) if is_data(arg) else arg for arg in args]
-        with self.inside(Region([each for each, arg in zip(samples, args) if each is not arg])):
+        with self.inside(Region([each for each, arg in zip(samples, args) if each is not arg])) as trial:
             element(*samples)  # a formula would find out too late that there is no form
+        called = {each.prim for each in trial.ops}
+        if not called.isdisjoint(elementary.VECTORISED.values()):  # which only an innermost loop can be
+            args = [self.computed(arg) if getattr(arg, "cost", 0) >= LOOP_COST else arg for arg in args]
+        if not called.isdisjoint(elementary.PERIODIC.values()):
+            args = [self.moderate_angles(*args)]
         prim = NAMESAKES.get(op.prim, op.prim)
         is_slow = prim in SLOW or prim is operator.pow and number(args[1]) not in (2, 3)
         return self.mapped(element, args, kind, 20 if is_slow else 1)
+
+    def moderate_angles(self, angles: Data) -> Data:
+        """The check has a loop of its own, since one that can be left early is not vectorised."""
+        angles = self.computed(angles) if getattr(angles, "cost", 0) > MOST_REPEATED else angles
+
+        def is_large(angle: Operand) -> Operand:
+            return self.test(operator.gt, self.of_floats(abs, angle), elementary.LARGEST_ANGLE)
+
+        axes = range(len(angles.shape))
+        count = self.without_axes(self.total(self.mapped(is_large, [angles], BOOL), axes), axes)
+        self.check(self.test(operator.eq, count, 0), support.assume)
+        return angles

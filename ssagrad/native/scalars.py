@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -83,6 +83,7 @@ def machine_type(type_: Type) -> Any:
 class Scalars(Builder):
     """Emits each pure operation once, and integer arithmetic as far out as its operands allow."""
 
+    substitutes: Mapping[Any, Any] = {np.cbrt: support.cube_root}  # for the functions that `compute` would call
     is_derived = False  # whether the operation being lowered is the compiler's own, and so needs no checks
 
     def __init__(self) -> None:
@@ -290,6 +291,9 @@ class Scalars(Builder):
         self.generated.add(loop)
         return loop.results
 
+    def of_floats(self, function: Any, *args: Operand) -> Operand:
+        return self.pure(self.substitutes.get(function, function), *(self.cast(arg, FLOAT) for arg in args), type=FLOAT)
+
     def compute(self, prim: Any, args: Sequence[Operand], result: Any, raises: bool = False) -> Operand:
         """One number from an elementwise primitive. With `raises`, it bails out where Python's scalars would raise."""
         given, prim = prim, NAMESAKES.get(prim, prim)
@@ -309,8 +313,7 @@ class Scalars(Builder):
         if prim in (math.isnan, math.isinf, math.isfinite):
             return self.pure(prim, self.cast(args[0], FLOAT), type=BOOL)
         if prim in LIBM or prim in FROM_NUMPY and len(args) == getattr(prim, "nin"):
-            routine = support.cube_root if prim is np.cbrt else prim
-            value = self.pure(routine, *(self.cast(arg, FLOAT) for arg in args), type=FLOAT)
+            value = self.of_floats(prim, *args)
             if raises and given in LIBM:
                 self.check(self.pure(math.isfinite, value, type=BOOL))
             return self.cast(value, result)
@@ -374,9 +377,9 @@ class Scalars(Builder):
                 count >>= 1
             value = value if known >= 0 else self.pure(operator.truediv, 1.0, value, type=FLOAT)
         elif known == 0.5:
-            value = self.pure(math.sqrt, self.cast(base, FLOAT), type=FLOAT)
+            value = self.of_floats(math.sqrt, base)
         else:
-            value = self.pure(math.pow, self.cast(base, FLOAT), self.cast(exponent, FLOAT), type=FLOAT)
+            value = self.of_floats(math.pow, base, exponent)
             if is_integer:  # only small results are exact, and NumPy's integers refuse negative exponents
                 self.require_exact(value)
                 self.check(self.test(operator.ge, exponent, 0) if result == INT else Const(True))
