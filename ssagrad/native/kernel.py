@@ -20,6 +20,7 @@ from ssagrad.native.expansion import expanded
 from ssagrad.native.fusion import Fuser
 from ssagrad.native.parallel import Splitter
 from ssagrad.native.scalars import TooLarge
+from ssagrad.native.temporaries import avoid_memory
 from ssagrad.runtime import intrinsics
 
 EFFECTS = {operator.setitem, support.require, support.assume, support.expect_finite, *support.STATEFUL}
@@ -61,8 +62,9 @@ class KernelBuilder(Boundary):
         if sum(1 for _ in all_ops(body)) > MOST_OPERATIONS:
             raise TooLarge(f"the kernel would have more than {MOST_OPERATIONS:,} operations")
         fuser = Fuser(body, self.generated, self.additions)
-        for each in reachable(body):
+        for each in reachable(body) * 2:  # loops that are rid of their temporaries may merge further
             fuser.fuse(each)
+            avoid_memory(each, self.stacks.get(None), self.additions)
         known = {extent: shapes[param][axis] for extent, (param, axis) in self.extent_names.items() if param in shapes}
         splitter = Splitter(self, fuser, known)
         # The threads of BLAS spin for a while after each call, and would fight ours for the cores.

@@ -51,6 +51,19 @@ def scratch_words(derivative, args, monkeypatch):
     return np.count_nonzero(memory != 123.456)
 
 
+def test_what_fused_loops_pass_on_needs_no_memory(monkeypatch):
+    def energy(field):
+        scaled = np.empty_like(field)
+        scaled[:] = np.exp(field)
+        scaled *= field
+        return np.sum(scaled * scaled)
+
+    field = np.linspace(-1.0, 1.0, 1000)
+    slope = ssagrad.grad(energy, backend="native")
+    assert scratch_words(slope, [field], monkeypatch) < len(field)
+    assert_allclose(slope(field), 2 * np.exp(2 * field) * field * (1 + field), atol=1e-14)
+
+
 @pytest.mark.parametrize("name", ["recurrence", "heat", "lennard_jones"])
 def test_no_tape_grows_with_the_steps_or_the_pairs(name, monkeypatch):
     workload, (make_args, size, _) = next(pair for pair in LOOPS.items() if pair[0].__name__ == name)

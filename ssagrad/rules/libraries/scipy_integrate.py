@@ -63,8 +63,9 @@ def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
     widths = widths if x is None else np.asarray(widths, float)
     # Each pair of intervals shares one parabola, and an odd interval at the end takes that of the last three points.
     before, after = (dx, dx) if x is None else (widths[..., :-1:2], widths[..., 1::2])
-    pairs = samples[..., :-2:2], samples[..., 1:-1:2], samples[..., 2::2]
-    total = np.sum(under_parabola(*pairs, before, after) + under_parabola(*pairs[::-1], after, before), -1)
+    span = before + after
+    ends = samples[..., :-2:2] * (2.0 - after / before) + samples[..., 2::2] * (2.0 - before / after)
+    total = np.sum(span / 6.0 * (ends + samples[..., 1:-1:2] * (span / before * (span / after))), -1)
     if count % 2:
         return total
     before, after = (np.float64(dx),) * 2 if x is None else (widths[..., -2], widths[..., -1])

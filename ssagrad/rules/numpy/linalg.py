@@ -96,8 +96,10 @@ def slogdet(a: Any) -> Any:
 @define(np.linalg.matrix_power)
 def matrix_power(a: Any, n: int) -> Any:
     a = np.asarray(a)
-    if n == 0 or a.ndim < 2 or a.shape[-1] != a.shape[-2] or not isinstance(n, (int, np.integer)):
-        return plain(np.linalg.matrix_power, a, n)  # the identity, or NumPy's error
+    if not isinstance(n, (int, np.integer)):
+        raise TypeError("exponent must be an integer")
+    if n == 0 or a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        return plain(np.linalg.matrix_power, a, 0)  # the identity, or NumPy's error
     if n < 0:
         a, n = np.linalg.inv(a), -n
     while n % 2 == 0:
