@@ -314,6 +314,8 @@ class Scalars(Builder):
             return self.pure(prim, self.cast(args[0], FLOAT), type=BOOL)
         if prim in LIBM or prim in FROM_NUMPY and len(args) == getattr(prim, "nin"):
             value = self.of_floats(prim, *args)
+            if prim is np.sign:  # Numba's keeps the sign of a zero
+                value = self.pure(operator.add, value, 0.0, type=FLOAT)
             if raises and given in LIBM:
                 self.check(self.pure(math.isfinite, value, type=BOOL))
             return self.cast(value, result)

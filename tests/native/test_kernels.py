@@ -257,6 +257,12 @@ def test_a_loop_keeps_what_a_recursive_call_in_it_has_taped():
     assert slopes == pytest.approx([spray(x + 1e-20j * unit, 3).imag / 1e-20 for unit in np.eye(40)])
 
 
+def test_the_sign_of_a_negative_zero_is_a_positive_one():
+    with native_as_a_whole():
+        slopes = ssagrad.grad(lambda x: x @ np.copysign(1.0, np.sign(x)), backend="native")(np.full(6, -0.0))
+    assert slopes.tolist() == [1.0] * 6
+
+
 def test_cube_roots_are_exact():
     with native_as_a_whole():
         total = ssagrad.grad(lambda x, a: x * np.sum(np.floor(np.cbrt(a))), backend="native")

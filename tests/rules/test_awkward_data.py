@@ -37,6 +37,8 @@ AWKWARD = {
     "spline": changed_spline,
     "interp-open-ends": lambda x: np.interp(3 * x - 1, [-np.inf, 0, 1, np.inf], [2.0, 2, 3, 3]),
     "interp-log-table": lambda x: np.exp(np.interp(2 * x, [0, 1, 2.0], [-np.inf, 0, 1])),
+    "complex-below-the-cut": lambda x: np.sqrt(complex(-1.0 - x[0] ** 2, -0.0)).imag,
+    "complex-infinite-part": lambda x: complex(x[0], np.inf).real,
     "norm-huge": lambda x: linalg.norm(1e200 * x) / 1e200,
     "norm-tiny": lambda x: linalg.norm(1e-200 * x) * 1e200,
     "trapezoid-grid": lambda x: integrate.trapezoid(x[:2] * normal(3, 2, 2), np.array([[0, 1.0], [3, 7]]), axis=1),
@@ -46,6 +48,11 @@ AWKWARD = {
 @pytest.mark.parametrize("name", AWKWARD)
 def test_as_the_library_does(name):
     check(AWKWARD[name], X)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_series_at_infinity():
+    assert ssagrad.value_and_grad(np.polynomial.chebyshev.chebval)(np.inf, [1.0, 2.0, 3.0])[0] == np.inf
 
 
 @pytest.mark.parametrize("method", ["lower", "higher", "nearest", "inverted_cdf"])

@@ -36,6 +36,8 @@ def series(recurrence: Recurrence, x: Any, c: Any, tensor: bool) -> Any:
     # Clenshaw's sum runs the recurrence backwards.
     total = c[-1] + 0.0 * x
     later = np.zeros_like(total)[()]
+    if len(c) > 1 and recurrence(0, 0.0)[1] is not None:  # NumPy takes no zero times an infinite x for these
+        total = c[-1] + later
     for k in range(len(c) - 2, -1, -1):
         total, later = c[k] + combined(recurrence(k, x)[0], total, recurrence(k + 1, 0.0)[1], later), total
     return total

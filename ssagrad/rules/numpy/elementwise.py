@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ssagrad.rules.numpy.options import into
+from ssagrad.rules.numpy.options import exact_value, into, plain
 from ssagrad.rules.registry import constant, define, elementwise, members, primitive
 from ssagrad.runtime.primitives import convert, divide, power, scale, scale_numbers
 
@@ -155,7 +155,7 @@ def length(*coordinates: Any) -> Any:
 
 @define(complex)
 def make_complex(real: Any = 0.0, imag: Any = 0.0) -> Any:
-    return real + 1j * imag
+    return exact_value(real + 1j * imag, plain(complex, real, imag))  # the sum loses infinities and the sign of zero
 
 
 @define(*members("real"))
