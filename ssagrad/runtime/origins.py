@@ -12,7 +12,7 @@ LIBRARIES = frozenset(
 
 
 def is_own_module(name: str | None) -> bool:
-    return (name or "").partition(".")[0] == "ssagrad"
+    return str(name).partition(".")[0] == "ssagrad"  # the `__module__` of some compiled classes is a descriptor
 
 
 @functools.cache

@@ -35,7 +35,7 @@ from ssagrad.specialize.static import (
 
 def is_handle(value: Any) -> bool:
     """Whether `value` is an object of a library whose methods are called as they are."""
-    is_generator = type(value).__module__.startswith("numpy.random") and hasattr(value, "standard_normal")
+    is_generator = str(type(value).__module__).startswith("numpy.random") and hasattr(value, "standard_normal")
     return is_generator or isinstance(value, logging.Logger)
 
 

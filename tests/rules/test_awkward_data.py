@@ -78,3 +78,19 @@ def test_a_fit_drops_the_ranks_that_single_precision_does():
 def test_the_rest_is_refused_by_name(name, function):
     with pytest.raises(ssagrad.UnsupportedError, match=f"`{name}` has no derivative"):
         ssagrad.grad(function)(X)
+
+
+class Compiled:
+    """Like the class of Cython's functions, it has a `__module__` for each instance and none of its own."""
+
+    __module__ = property(lambda self: "extension")
+
+    def __call__(self):
+        return 3.0
+
+
+FACTOR = Compiled()
+
+
+def test_a_class_whose_module_is_no_string():
+    check(lambda x: x * FACTOR() * callable(FACTOR), X)
