@@ -71,6 +71,7 @@ class Arrays(Scalars):
         super().__init__()
         self.stacks: dict[Any, Value] = {}  # for each tape, and under None for temporaries
         self.allocations = 0
+        self.fleeting: set[Operand] = set()  # the pointers to memory that is not lasting
         self.sizes: dict[Operand, Operand] = {}  # the number of floats behind the pointers that have been given out
         self.additions: set[Op] = set()  # the loads and stores of each `+=`
 
@@ -94,15 +95,19 @@ class Arrays(Scalars):
     def allocate(self, shape: Shape, kind: Any, lasting: bool = False, name: str = "") -> Memory:
         """New memory. Unless it is `lasting`, the next trip of the loop around it may use it again."""
         if fixed_size(shape) <= MOST_LOCAL and not lasting:
-            return self.whole(shape, kind, self.emit(support.local, fixed_size(shape), type=POINTERS[FLOAT], name=name))
-        self.allocations += 1
-        if len(shape) > 1 and fixed_size(shape) == math.inf:
-            estimate = functools.reduce(
-                lambda a, b: self.pure(operator.mul, a, b, type=FLOAT), [self.cast(each, FLOAT) for each in shape]
-            )
-            self.check(self.test(operator.lt, estimate, 2.0**56))
-        pointer = self.emit(support.take, self.stack(), self.product(shape), type=POINTERS[FLOAT], name=name)
-        return self.whole(shape, kind, pointer)
+            pointer = self.emit(support.local, fixed_size(shape), type=POINTERS[FLOAT], name=name)
+        else:
+            self.allocations += 1
+            if len(shape) > 1 and fixed_size(shape) == math.inf:
+                estimate = functools.reduce(
+                    lambda a, b: self.pure(operator.mul, a, b, type=FLOAT), [self.cast(each, FLOAT) for each in shape]
+                )
+                self.check(self.test(operator.lt, estimate, 2.0**56))
+            pointer = self.emit(support.take, self.stack(), self.product(shape), type=POINTERS[FLOAT], name=name)
+        memory = self.whole(shape, kind, pointer)
+        if not lasting:
+            self.fleeting.add(memory.pointer)
+        return memory
 
     def position(self, array: Memory, index: Index) -> Operand:
         terms = [array.offset, *map(self.times, index, array.strides)]

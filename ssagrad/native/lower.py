@@ -145,6 +145,8 @@ class Operations(Indexing):
                 if is_view(op) and (not self.may_be_copy or self.aliases.root(op.result) in self.returned):
                     raise
                 lowered = call_back(self, op, args, self.sites)
+            if self.lasting and not is_view(op) and isinstance(lowered, Memory) and lowered.pointer in self.fleeting:
+                lowered = self.copied(lowered, lasting=True)  # a form may give back its scratch, as a reduction does
             if op.results:
                 self.bind(op.result, lowered)
 

@@ -277,3 +277,14 @@ def test_a_garbled_assignment_is_refused_through_a_reshape_too():
 
     with pytest.raises(ssagrad.UnsupportedError, match="overwrite part of the right side"):
         ssagrad.grad(f, backend="native")(np.ones((5, 7), order="F"))
+
+
+def test_a_product_that_a_loop_carries_outlives_its_trip():
+    def growth(rates):
+        matrix = np.zeros((6, 6))
+        matrix[0, 2:] = 1.2
+        for k in range(5):
+            matrix[k + 1, k] = rates[k]
+        return np.log(np.linalg.matrix_power(matrix, 7) @ np.ones(6)).sum()
+
+    check(growth, np.linspace(0.5, 0.9, 6), backend="native")
